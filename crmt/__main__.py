@@ -1,0 +1,3 @@
+from crmt.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Shards, batch output and its current view. Nothing here knows about Ray."""

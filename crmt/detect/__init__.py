@@ -1,0 +1,1 @@
+"""Span detectors: they say where a mention may be."""

@@ -1,0 +1,1 @@
+"""Linkers: they say which concept a span names, if any."""

@@ -1,0 +1,1 @@
+"""Ontology files, their hierarchy and the name index."""

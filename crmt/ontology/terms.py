@@ -1,0 +1,35 @@
+"""An ontology in memory, whatever file it came from."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Scope = Literal["EXACT", "NARROW", "BROAD", "RELATED"]
+
+
+class Synonym(NamedTuple):
+    text: str
+    scope: Scope = "EXACT"
+    kind: str = ""
+    """The ontology's own synonym type, such as `PRO-short-label`."""
+
+
+@dataclass(slots=True)
+class Term:
+    id: str
+    name: str = ""
+    synonyms: tuple[Synonym, ...] = ()
+    parents: tuple[str, ...] = ()
+    """Targets of `is_a`, and the genus of an `intersection_of`."""
+    aliases: tuple[str, ...] = ()
+    """Other ids that lead to this term."""
+    namespace: str = ""
+    obsolete: bool = False
+    replaced_by: str = ""
+
+
+@dataclass(frozen=True)
+class Ontology:
+    terms: dict[str, Term]
+    version: str = ""
+    checksum: str = ""
+    """SHA-256 of the file that it was read from."""

@@ -1,0 +1,1 @@
+"""The annotator, training a recipe, and the model folder."""

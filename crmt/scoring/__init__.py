@@ -1,0 +1,1 @@
+"""The CRAFT shared-task metric and the diagnostic reports."""

@@ -1,0 +1,33 @@
+"""The names of annotation sets, and the `--sets` shorthand."""
+
+from collections.abc import Iterable, Sequence
+
+from crmt.errors import CrmtError
+
+CORE = ("CHEBI", "CL", "GO_BP", "GO_CC", "GO_MF", "MOP", "NCBITaxon", "PR", "SO", "UBERON")
+EXTENSIONS = tuple(f"{name}_EXT" for name in CORE)
+
+SetChoice = str | Iterable[str] | None
+
+
+def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> tuple[str, ...]:
+    """The sets that `choice` names, in the order of `available`. None means all of them.
+
+    Letter case is ignored. A group stands for those of its sets that are available.
+    `owner` names what has the sets, for messages: "the model".
+    """
+    if choice is None:
+        return tuple(available)
+    words = choice.split(",") if isinstance(choice, str) else choice
+    meanings: dict[str, Sequence[str]] = {"core": CORE, "extensions": EXTENSIONS, "all": available}
+    meanings |= {name.lower(): [name] for name in available}
+    choices = f"Choose from {', '.join(available)}, or say all."
+    chosen: set[str] = set()
+    for word in filter(None, map(str.strip, words)):
+        names = set(meanings.get(word.lower(), ())).intersection(available)
+        if not names:
+            raise CrmtError(f"{owner} has no set {word!r}. {choices}")
+        chosen |= names
+    if not chosen:
+        raise CrmtError(f"no set is named. {choices}")
+    return tuple(name for name in available if name in chosen)

@@ -1,0 +1,1 @@
+"""Local and S3 paths, atomic commits, locks, downloads and the cache."""

@@ -1,0 +1,1 @@
+"""Tokens, sentences, spelling normalisation, abbreviations and tag schemes."""

@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CRMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("CRMT_TEST_DATA"):
+        pytest.skip("needs real data: set CRMT_TEST_DATA (see docs/development.md)")
+    return Path(os.environ["CRMT_TEST_DATA"])
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")
+    return folder / archive.name.removesuffix(".tar.xz")
+
+
+@pytest.fixture(scope="session")
+def real_craft(real_data, tmp_path_factory):
+    return unpack(real_data / "craft.tar.xz", tmp_path_factory.mktemp("real"))
+
+
+@pytest.fixture(scope="session")
+def published_runs(real_data, tmp_path_factory):
+    return unpack(real_data / "published-runs.tar.xz", tmp_path_factory.mktemp("real"))
+
+
+@pytest.fixture(scope="session")
+def run_crmt():
+    """Run the command in a process of its own, and check its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "crmt", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+        assert result.returncode == status, result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run
