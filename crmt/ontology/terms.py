@@ -1,5 +1,8 @@
 """An ontology in memory, whatever file it came from."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -33,3 +36,17 @@ class Ontology:
     version: str = ""
     checksum: str = ""
     """SHA-256 of the file that it was read from."""
+    prefixes: tuple[str, ...] = ()
+    """The id prefixes that the file declares as its own, in any letter case."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For building a million terms: they hold no cycles, and searching them for some is slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
