@@ -1,0 +1,96 @@
+"""Stand-off files: BioNLP as the CRAFT shared task uses it, and brat."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from crmt.document import Document, Mention, Span
+from crmt.errors import CrmtError
+from crmt.formats.decoding import read_text, split_lines
+from crmt.formats.standoff import flatten, stated_mention
+
+_OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
+_TEXT_BOUND = re.compile(
+    rf"(T\S*)\s+([^\t]+?) +({_OFFSETS}(?: *; *{_OFFSETS})*) *;? *(?:\t(.*)|(?<= )(\D.*))?"
+)
+_NORMALISATION = re.compile(r"N\S*\s+\S+ +(?:Annotation:)?(T\S*) +(?:Referent:)?(\S+)(?:\t(.*))?")
+_NOTE_WITH_ID = re.compile(r"#\S*\s+AnnotatorNotes +(T\S*)\t([A-Za-z]\w*:\S+)()")
+_OTHER_ANNOTATION = re.compile(r"(?:[RENAM]\S*\t|[*#])")
+
+
+def read_mentions(path: Path, text: str, set_name: str) -> list[Mention]:
+    """The text-bound annotations of a `.bionlp`, `.a1` or `.ann` file; see `stated_mention`.
+
+    The concept is the annotation's brat normalisation, else an id that is its whole note,
+    else its type. Relations, events and attributes are passed over.
+    """
+    annotations = []
+    normalised: dict[str, list[tuple[str, str]]] = {}
+    noted: dict[str, list[tuple[str, str]]] = {}
+    for number, line in enumerate(split_lines([read_text(path)], str(path)), 1):
+        line = line.strip()
+        if match := _TEXT_BOUND.fullmatch(line):
+            annotations.append(match)
+        elif match := _NORMALISATION.fullmatch(line) or _NOTE_WITH_ID.fullmatch(line):
+            links = normalised if line.startswith("N") else noted
+            links.setdefault(match[1], []).append((match[2], match[3] or ""))
+        elif line and not _OTHER_ANNOTATION.match(line):
+            raise CrmtError(
+                f"{path}, line {number}: {line[:60]!r} is not a stand-off annotation. "
+                "Write it as: T1, a tab, the concept, start and end, a tab, the text."
+            )
+    return [
+        stated_mention(
+            text,
+            _spans(match[3]),
+            match[4] or match[5] or "",
+            set_name=set_name,
+            concept=concept,
+            label=label,
+        )
+        for match in annotations
+        for concept, label in normalised.get(match[1]) or noted.get(match[1]) or [(match[2], "")]
+    ]
+
+
+def bionlp_files(document: Document, name: str, sets: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The path and content of the document's file in each set's folder."""
+    for set_name in dict.fromkeys([*sets, *(mention.set for mention in document.mentions)]):
+        mentions = (mention for mention in document.mentions if mention.set == set_name)
+        lines = (
+            f"T{number}\t{_word(each.concept)} {_offsets(each.spans)}\t{flatten(each.text)}\n"
+            for number, each in enumerate(mentions, 1)
+        )
+        yield f"{set_name}/{name}.bionlp", "".join(lines)
+
+
+def brat_files(document: Document, name: str, sets: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The text and its annotations: the set is the type, and the concept a normalisation."""
+    lines = []
+    for number, mention in enumerate(document.mentions, 1):
+        # A brat fragment cannot cross a line.
+        spans = [
+            (start + piece.start(), start + piece.end())
+            for start, end in mention.spans
+            for piece in re.finditer("[^\r\n]+", document.text[start:end])
+        ] or list(mention.spans)
+        quoted = flatten(" ".join(document.text[start:end] for start, end in spans))
+        lines += [
+            f"T{number}\t{_word(mention.set)} {_offsets(spans)}\t{quoted}\n",
+            f"N{number}\tReference T{number} {_word(mention.concept)}\t{flatten(mention.label)}\n",
+        ]
+    yield f"{name}.txt", document.text
+    yield f"{name}.ann", "".join(lines)
+
+
+def _spans(offsets: str) -> list[Span]:
+    numbers = [int(number) for number in re.findall("[0-9]+", offsets)]
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _offsets(spans: Iterable[Span]) -> str:
+    return ";".join(f"{start} {end}" for start, end in spans)
+
+
+def _word(name: str) -> str:
+    return "_".join(name.split())

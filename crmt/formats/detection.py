@@ -1,0 +1,135 @@
+"""Telling a file's format from its content. The extension only says what a broken file should be."""
+
+import json
+import re
+
+from crmt.errors import CrmtError
+from crmt.formats.columns import ColumnChoice
+from crmt.formats.decoding import is_binary
+from crmt.formats.excel import ZIP_MAGIC
+from crmt.formats.rows import looks_like_table
+from crmt.formats.source import Source
+
+_XML_ROOTS = {
+    "PubmedArticleSet": "pubmed",
+    "PubmedArticle": "pubmed",
+    "PubmedBookArticleSet": "pubmed",
+    "PubmedBookArticle": "pubmed",
+    "BookDocumentSet": "pubmed",
+    "MedlineCitationSet": "pubmed",
+    "MedlineCitation": "pubmed",
+    "article": "jats",
+    "pmc-articleset": "jats",
+    "OAI-PMH": "jats",
+    "collection": "bioc-xml",
+}
+_XML_SUFFIXES = (".xml", ".nxml")
+_BY_SUFFIX = {
+    ".json": "jsonl",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "table",
+    ".tsv": "table",
+    ".nbib": "nbib",
+    ".pubtator": "pubtator",
+}
+_CONTAINER_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".tar", ".tgz", ".zip")
+DOCUMENT_SUFFIXES = frozenset({".txt", *_XML_SUFFIXES, *_BY_SUFFIX, *_CONTAINER_SUFFIXES})
+
+_OTHER_PROGRAMS = {
+    b"%PDF-": "a PDF file. Save its text as a plain text file",
+    b"{\\rtf": "an RTF file. Save it as plain text",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .xlsx, CSV or plain text",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
+}
+_OFFICE_SUFFIXES = (".docx", ".pptx", ".odt", ".ods", ".xlsb")
+_OFFICE_PART = re.compile(rb"word/document\.xml|ppt/presentation|mimetypeapplication/vnd\.oasis")
+_WORKBOOK_PART = re.compile(rb"xl/(workbook|worksheets|theme|styles|_rels)|\[Content_Types\]\.xml")
+# Declarations, comments, and the pieces of a DOCTYPE, then the root element's name.
+_XML_START = re.compile(
+    r"""(?:\s|<\?.*?\?>|<!--.*?-->|<!(?:"[^"]*"|'[^']*'|[^>\["'])*+[>\[]|%[\w.-]+;|\]\s*>)*+"""
+    r"<(?:[\w.-]+:)?([\w.-]+)",
+    re.DOTALL,
+)
+_JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_NBIB_START = re.compile(r"PMID- *[0-9]+ *[\r\n]+[A-Z]{2,4} *- ")
+_PUBTATOR_START = re.compile(r"([^|\t\r\n]+)\|t\|[^\r\n]*(\s*\Z|[\r\n]+(\1[|\t]|[^|\r\n]+\|t\|))")
+
+
+class UnknownFormatError(CrmtError):
+    """The file is of a kind that holds no documents that can be read."""
+
+
+def container_format(source: Source) -> str | None:
+    """The binary formats, which their first bytes give away."""
+    head = source.head
+    if head[257:262] == b"ustar" and b"\0" in head[:265]:
+        return "tar"
+    if head.startswith(b"PAR1") and (b"\0" in head or source.suffix == ".parquet"):
+        return "parquet"
+    if not head.startswith(ZIP_MAGIC):
+        return None
+    if source.suffix == ".zip":
+        return "zip"
+    if source.suffix in _OFFICE_SUFFIXES or _OFFICE_PART.search(head):
+        raise _unknown(source, "an office document. Save it as plain text, CSV or .xlsx")
+    return "table" if source.suffix == ".xlsx" or _WORKBOOK_PART.search(head) else "zip"
+
+
+def detect_format(source: Source, choice: ColumnChoice) -> str:
+    if container := container_format(source):
+        return container
+    for magic, description in _OTHER_PROGRAMS.items():
+        if source.head.startswith(magic):
+            raise _unknown(source, description)
+    text = source.preview.lstrip()
+    if kind := _xml_format(source, text):
+        return kind
+    if _is_json(text):
+        return "jsonl"
+    if is_binary(text):
+        raise _unknown(source, "not text. Check that it is the right file, and that it is whole")
+    if _NBIB_START.match(text):
+        return "nbib"
+    if _PUBTATOR_START.match(text):
+        return "pubtator"
+    if source.suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[source.suffix]
+    if looks_like_table(source.preview, choice.expected):
+        return "table"
+    if source.suffix in (*_XML_SUFFIXES, *_CONTAINER_SUFFIXES):
+        raise _unknown(
+            source,
+            f"{'not' if text else 'empty, not'} the {source.suffix} file that its name promises. "
+            "Download it again, or use --input-format text",
+        )
+    return "text"
+
+
+def _xml_format(source: Source, text: str) -> str | None:
+    start = _XML_START.match(text)
+    root = start[1] if start else None
+    if root in _XML_ROOTS:
+        return _XML_ROOTS[root]
+    if root and root.lower() == "html":
+        raise _unknown(source, "a web page. Save its text, or use --input-format text")
+    if text.startswith("<?xml") or (root and source.suffix in _XML_SUFFIXES):
+        kind = f"XML with the root <{root}>" if root else "XML that is broken or cut short"
+        raise _unknown(
+            source, f"{kind}, not PubMed, JATS or BioC. Check the file, or use --input-format"
+        )
+    return None
+
+
+def _is_json(text: str) -> bool:
+    if not _JSON_START.match(text):
+        return False
+    try:
+        _, end = json.JSONDecoder(parse_int=str).raw_decode(text)
+    except (ValueError, RecursionError):
+        return True  # cut off by the preview, or broken, which the reader will say
+    return text[end:].lstrip(" \t")[:1] in ("", "\n", "\r", "{")
+
+
+def _unknown(source: Source, description: str) -> UnknownFormatError:
+    return UnknownFormatError(f"{source.name}: this is {description}.")

@@ -1,0 +1,85 @@
+"""Parquet with a row per document."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats.columns import ColumnChoice
+from crmt.formats.limits import check_expansion
+from crmt.formats.source import CHUNK_BYTES, Source
+
+_READ_ROWS = 64
+_GROUP_CHARACTERS = 8_000_000
+_GROUP_ROWS = 10_000
+_MENTION = pa.struct(
+    {
+        "set": pa.string(),
+        "concept": pa.string(),
+        "label": pa.string(),
+        "spans": pa.list_(pa.list_(pa.int32())),
+        "text": pa.string(),
+        "score": pa.float64(),
+    }
+)
+_SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "text": pa.string(),
+        "mentions": pa.list_(_MENTION),
+        "metadata": pa.string(),
+    },
+    metadata={"crmt.format_version": "1"},
+)
+
+
+def read(source: Source, choice: ColumnChoice) -> Iterator[Document]:
+    with source.seekable() as file:
+        try:
+            table = pq.ParquetFile(file, buffer_size=CHUNK_BYTES, pre_buffer=False)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            unpacked = sum(group.total_byte_size for group in groups)
+            check_expansion(file.seek(0, 2), unpacked, source.name)
+            names = table.schema_arrow.names
+            columns = choice.among(names, source.name)
+            used = [name for at, name in enumerate(names) if at == columns.id or at in columns.text]
+            batches = table.iter_batches(_READ_ROWS, columns=used, use_threads=False)
+            for count, row in enumerate((row for each in batches for row in each.to_pylist()), 1):
+                cells = [_cell(row.get(name), name, source) for name in names]
+                yield columns.document(cells, f"{source.stem}-{count}")
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            raise source.damaged(error) from error
+
+
+def write(documents: Iterable[Document], file: IO[bytes], sets: Sequence[str]) -> None:
+    with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
+        rows: list[dict[str, Any]] = []
+        size = 0
+        for document in documents:
+            rows.append(document.to_dict() | {"metadata": json.dumps(dict(document.metadata))})
+            size += len(document.text)
+            if size >= _GROUP_CHARACTERS or len(rows) >= _GROUP_ROWS:
+                writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
+                rows, size = [], 0
+        if rows:
+            writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
+
+
+def _cell(value: Any, name: str, source: Source) -> str:
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    if isinstance(value, list | dict):
+        raise CrmtError(
+            f"{source.name}: the column {name!r} is not text. "
+            "Choose another with --text-column or --id-column."
+        )
+    # pandas stores whole numbers as floats once one is missing.
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return "" if value is None else str(value)

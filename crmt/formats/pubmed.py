@@ -1,0 +1,81 @@
+"""PubMed XML: baseline and update files, E-utilities answers, books and the pre-2017 form."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats.markup import Element, RecordError, line_text, records
+from crmt.formats.sections import first_year, join_sections
+from crmt.formats.source import Source
+
+_DELETIONS = ("DeleteCitation", "DeleteDocument")
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    """An order to withdraw the earlier records of a PMID."""
+
+    id: str
+
+
+def read(source: Source) -> Iterator[Document | Deletion]:
+    """Every record and deletion, in file order."""
+    for element in records(source, ("MedlineCitation", "BookDocument", *_DELETIONS)):
+        if element.tag in _DELETIONS:
+            yield from (Deletion(line_text(pmid)) for pmid in element.iterfind("PMID"))
+        else:
+            yield _document(element)
+
+
+def current_records(history: Iterable[Document | Deletion]) -> Iterator[Document]:
+    """Each id's last record, unless a deletion follows it.
+
+    Nothing is known until the end, so records wait in a temporary database on disk.
+    """
+    try:
+        with closing(sqlite3.connect("", check_same_thread=False)) as database:
+            database.execute("CREATE TABLE records (id TEXT UNIQUE, text TEXT, metadata TEXT)")
+            for record in history:
+                if isinstance(record, Deletion):
+                    database.execute("DELETE FROM records WHERE id = ?", (record.id,))
+                else:
+                    row = (record.id, record.text, json.dumps(record.metadata))
+                    database.execute("REPLACE INTO records VALUES (?, ?, ?)", row)
+            for pmid, text, metadata in database.execute("SELECT * FROM records ORDER BY rowid"):
+                yield Document(pmid, text, metadata=json.loads(metadata))
+    except sqlite3.OperationalError as error:
+        raise CrmtError(
+            f"the temporary folder cannot hold the PubMed records ({error}). "
+            "Free some space, or set TMPDIR to another folder."
+        ) from error
+
+
+def _document(record: Element) -> Document:
+    pmid = record.find("PMID")
+    if pmid is None or not line_text(pmid):
+        raise RecordError(record, "a record has no PMID. Download the file again.")
+    if (article := record.find("Article")) is not None:
+        journal = line_text(article.find("Journal/Title"))
+        date = article.find("Journal/JournalIssue/PubDate")
+        title = line_text(article.find("ArticleTitle"))
+    else:
+        article = record
+        journal = line_text(record.find("Book/BookTitle"))
+        date = record.find("Book/PubDate")
+        title = line_text(record.find("ArticleTitle")) or journal
+    parts = [("title", title)]
+    for section in article.iterfind("Abstract/AbstractText"):
+        parts.append((section.get("Label") or "abstract", line_text(section)))
+    version = pmid.get("Version", "")
+    return join_sections(
+        line_text(pmid),
+        parts,
+        version=int(version) if re.fullmatch("[0-9]{1,9}", version) else 1,
+        year=None if date is None else first_year(date.findtext("Year") or line_text(date)),
+        journal=journal,
+    )

@@ -1,0 +1,202 @@
+"""Documents from any input: a file, a folder, an archive or standard input."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats import archives, bioc, jats, jsonl, nbib, pubmed, pubtator, table
+from crmt.formats.columns import ColumnChoice
+from crmt.formats.decoding import decode
+from crmt.formats.detection import (
+    DOCUMENT_SUFFIXES,
+    UnknownFormatError,
+    container_format,
+    detect_format,
+)
+from crmt.formats.limits import MAX_DOCUMENT_CHARACTERS, check_document_size
+from crmt.formats.markup import RecordError
+from crmt.formats.pubmed import Deletion
+from crmt.formats.source import Source, open_source, split_name, unopenable
+
+logger = logging.getLogger(__name__)
+
+STANDARD_INPUT = Path("-")
+INPUT_FORMATS = (
+    *("text", "pubmed", "jats", "nbib", "bioc-xml", "bioc-json", "pubtator"),
+    *("jsonl", "csv", "tsv", "excel", "parquet"),
+)
+_SAME_READER = {"bioc-json": "jsonl", "csv": "table", "tsv": "table", "excel": "table"}
+# Found beside documents: checksums, stand-off annotations and their settings, figures.
+_COMPANIONS = frozenset(
+    {".md5", ".sha256", ".ann", ".a1", ".a2", ".bionlp", ".conf", ".dtd"}
+    | {".jpg", ".jpeg", ".png", ".gif", ".tif", ".tiff"}
+)
+
+
+def read_documents(
+    path: Path,
+    *,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    input_format: str | None = None,
+    annotations: bool = False,
+) -> Iterator[Document]:
+    """Stream the documents in a file, a folder or `STANDARD_INPUT`.
+
+    Of a PMID's records in one PubMed file only the last is given, and none if the file deletes it.
+    With `annotations`, BioC and PubTator documents keep the file's own, as mentions whose set is
+    the annotation's type (see `standoff.stated_mention`).
+    """
+    reader = _Reader(ColumnChoice(id_column, text_column), input_format, annotations, history=False)
+    return (record for record in reader.read_path(path) if isinstance(record, Document))
+
+
+def read_records(
+    path: Path,
+    *,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    input_format: str | None = None,
+) -> Iterator[Document | Deletion]:
+    """Like `read_documents`, but every record in file order, with repeats and deletions."""
+    choice = ColumnChoice(id_column, text_column)
+    return _Reader(choice, input_format, annotations=False, history=True).read_path(path)
+
+
+def list_files(path: Path) -> list[Path]:
+    """The file itself, or the files in and below a folder that hold documents, sorted."""
+    if path == STANDARD_INPUT:
+        return [path]
+    try:
+        path.stat()
+    except OSError as error:
+        raise unopenable(path, error) from error
+    if not path.is_dir():
+        return [path]
+    if files := [file for file in _walk(path, frozenset()) if _holds_documents(file)]:
+        return files
+    raise CrmtError(f"{path}: this folder holds no documents. Check the path.")
+
+
+@dataclass(frozen=True)
+class _Reader:
+    choice: ColumnChoice
+    input_format: str | None
+    annotations: bool
+    history: bool
+
+    def __post_init__(self) -> None:
+        if self.input_format not in (None, *INPUT_FORMATS):
+            raise CrmtError(
+                f"there is no input format {self.input_format!r}. "
+                f"Choose from {', '.join(INPUT_FORMATS)}."
+            )
+
+    def read_path(self, path: Path) -> Iterator[Document | Deletion]:
+        if path == STANDARD_INPUT:
+            yield from self._read(
+                Source(sys.stdin.buffer, "standard input", "stdin").decompressed()
+            )
+            return
+        for file in list_files(path):
+            with open_source(file) as source:
+                yield from self._read(source)
+
+    def _read(self, source: Source) -> Iterator[Document | Deletion]:
+        if self.input_format is None:
+            kind = detect_format(source, self.choice)
+        else:
+            kind = container_format(source) or self.input_format
+        if kind in ("tar", "zip"):
+            members = archives.tar_members if kind == "tar" else archives.zip_members
+            yield from self._read_members(members(source), source)
+            return
+        try:
+            for record in self._parse(source, _SAME_READER.get(kind, kind)):
+                if isinstance(record, Document):
+                    check_document_size(len(record.text), f"{source.name}, document {record.id}")
+                yield record
+        except RecordError as error:
+            raise error.located(source) from None
+
+    def _read_members(
+        self, members: Iterable[Source], archive: Source
+    ) -> Iterator[Document | Deletion]:
+        found = False
+        for member in members:
+            if _is_hidden(member.file_name) or member.suffix in _COMPANIONS:
+                continue
+            if member.suffix in DOCUMENT_SUFFIXES or _is_known(member := member.decompressed()):
+                found = True
+                yield from self._read(member.decompressed())
+        if not found:
+            raise CrmtError(f"{archive.name}: this archive holds no documents. Check the file.")
+
+    def _parse(self, source: Source, kind: str) -> Iterable[Document | Deletion]:
+        match kind:
+            case "pubmed" | "nbib":
+                records = pubmed.read(source) if kind == "pubmed" else nbib.read(source)
+                return records if self.history else pubmed.current_records(records)
+            case "jats":
+                return jats.read(source)
+            case "bioc-xml":
+                return bioc.read_xml(source, annotations=self.annotations)
+            case "jsonl":
+                return jsonl.read(source, self.choice, annotations=self.annotations)
+            case "pubtator":
+                return pubtator.read(source, annotations=self.annotations)
+            case "table":
+                return table.read(source, self.choice)
+            case "parquet":
+                from crmt.formats import parquet  # pyarrow is slow to import
+
+                return parquet.read(source, self.choice)
+            case _:
+                return [_plain_text(source)]
+
+
+def _plain_text(source: Source) -> Document:
+    # A character takes at most four bytes, as does a byte-order mark.
+    content = source.read(4 * (MAX_DOCUMENT_CHARACTERS + 2))
+    check_document_size(len(content) // 4 - 1, source.name)
+    return Document(source.stem, decode(content, source.name))
+
+
+def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in ancestors:  # a link back up the tree
+        return
+    for name in sorted(os.listdir(folder)):  # noqa: PTH208
+        path = folder / name
+        if _is_hidden(name):
+            continue
+        if path.is_dir():
+            yield from _walk(path, ancestors | {real})
+        elif path.is_file() or not path.exists():  # a broken link is reported, a pipe is not read
+            yield path
+
+
+def _holds_documents(file: Path) -> bool:
+    _, suffix = split_name(file.name)
+    if suffix in DOCUMENT_SUFFIXES or suffix in _COMPANIONS:
+        return suffix in DOCUMENT_SUFFIXES
+    with open_source(file) as source:
+        return _is_known(source)
+
+
+def _is_known(source: Source) -> bool:
+    try:
+        detect_format(source, ColumnChoice())
+    except UnknownFormatError as error:
+        logger.warning("skipped %s", error)
+        return False
+    return True
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")

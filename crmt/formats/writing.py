@@ -1,0 +1,98 @@
+"""Annotated documents out, in any format. Every writer streams."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats import bionlp, jsonl, pubtator, tsv
+from crmt.formats.file_names import UniqueNames
+from crmt.formats.source import split_name
+from crmt.formats.targets import Inputs, as_text, binary_output, folder_output
+
+_TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], None]] = {
+    "jsonl": jsonl.write,
+    "tsv": tsv.write,
+    "pubtator": pubtator.write,
+}
+_FOLDER_WRITERS = {"bionlp": bionlp.bionlp_files, "brat": bionlp.brat_files}
+_BY_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".xml": "bioc-xml",
+    ".pubtator": "pubtator",
+    ".conll": "conll",
+    ".html": "html",
+    ".htm": "html",
+}
+_MISLEADING_SUFFIXES = (".csv", ".xlsx", ".xls", ".pdf", ".docx", ".zip", ".ann", ".bionlp")
+
+FORMATS = (*_TEXT_WRITERS, "parquet", *_FOLDER_WRITERS)
+
+
+def infer_format(target: Path | None) -> str:
+    """The format that the output's extension stands for, else JSON Lines."""
+    stem, suffix = split_name(target.name) if target else ("", "")
+    if suffix == ".json" and stem.lower().endswith(".bioc"):
+        return "bioc-json"
+    if suffix in _MISLEADING_SUFFIXES:
+        raise CrmtError(
+            f"{target}: no format is written to a {suffix} file. For a spreadsheet, name a .tsv "
+            f"file; or choose with --format from {', '.join(FORMATS)}."
+        )
+    return _BY_SUFFIX.get(suffix, "jsonl")
+
+
+def write_documents(
+    documents: Iterable[Document],
+    format: str,
+    target: Path | None,
+    *,
+    sets: Sequence[str],
+    inputs: Iterable[Path | IO[Any]] = (),
+) -> int:
+    """Write to a file, a folder (BioNLP, brat) or standard output, and count the documents.
+
+    On any error the target is left as it was. None of the `inputs` is ever overwritten.
+    """
+    if format not in FORMATS:
+        raise CrmtError(f"there is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    count = 0
+
+    def counted() -> Iterator[Document]:
+        nonlocal count
+        for document in documents:
+            count += 1
+            yield document
+
+    if format in _FOLDER_WRITERS:
+        if target is None:
+            raise CrmtError(f"the {format} format writes a folder of files. Name one with -o.")
+        with folder_output(target, Inputs(inputs)) as folder:
+            _write_files(counted(), format, folder, sets)
+        return count
+    with binary_output(target, Inputs(inputs)) as file:
+        if format == "parquet":
+            from crmt.formats import parquet  # pyarrow is slow to import
+
+            if file.isatty():
+                raise CrmtError("Parquet is not for a terminal. Name a file with -o.")
+            parquet.write(counted(), file, sets)
+        else:
+            with as_text(file) as text:
+                _TEXT_WRITERS[format](counted(), text, sets)
+    return count
+
+
+def _write_files(
+    documents: Iterable[Document], format: str, folder: Path, sets: Sequence[str]
+) -> None:
+    names = UniqueNames()
+    for document in documents:
+        for name, content in _FOLDER_WRITERS[format](document, names.take(document.id), sets):
+            path = folder / name
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(content.encode())
