@@ -24,7 +24,7 @@ def read_knowtator(path: Path) -> dict[str, list[Annotation]]:
             document.get("text-file") or document.get("id", ""): list(_version_2(document, path))
             for document in root.iter("document")
         }
-    raise CrmtError(f"{path}: this is not Knowtator XML: its root is <{root.tag}>. Move it away.")
+    raise CrmtError(f"{path}: this is not Knowtator XML: its root is {root.tag!r}. Move it away.")
 
 
 def _version_1(root: etree._Element, path: Path) -> Iterator[Annotation]:

@@ -90,8 +90,9 @@ def _read_other_tag(term: Term, tag: str, value: str) -> None:
         term.obsolete = value.lower().startswith("true")
     elif tag == "replaced_by":
         term.replaced_by = term.replaced_by or _identifier(value)
-    elif tag == "property_value" and (match := _QUOTED.search(value)):
-        if _identifier(value) in ADJECTIVE_PROPERTIES and match[1]:
+    elif tag == "property_value" and _identifier(value) in ADJECTIVE_PROPERTIES:
+        match = _QUOTED.search(value)
+        if match and match[1]:
             term.synonyms += (Synonym(_unescape(match[1]), "RELATED", ADJECTIVE),)
 
 

@@ -7,7 +7,7 @@ import itertools
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BufferedIOBase
@@ -16,30 +16,57 @@ from typing import cast
 
 from crmt.errors import CrmtError
 from crmt.ontology.obo import parse_obo
+from crmt.ontology.obograph import parse_obograph
+from crmt.ontology.table import parse_table, read_workbook
 from crmt.ontology.terms import Ontology, collector_paused
 
-MAX_BYTES = 4 << 30
-MAX_LINE_BYTES = 1 << 30
+MAX_BYTES = 2 << 30
 _BLOCK_BYTES = 1 << 22
 _OBO_LINE = re.compile(r"^[ \t]*(\[Term\]|format-version:)", re.MULTILINE)
+_OWL_START = re.compile(r"\s*(<\?xml|<rdf|<Ontology|@prefix|Prefix[(:])")
 
 
 def read_ontology(path: Path) -> Ontology:
     """Every class in an OBO, OBO Graph JSON or table file, plain, gzipped or zipped."""
     if not path.is_file():
-        raise CrmtError(f"{path}: there is no such file. Name an ontology file.")
+        raise CrmtError(
+            f"{path}: there is no such file. Name an ontology file; `crmt fetch` downloads "
+            "those of the OBO Foundry."
+        )
     try:
-        with _open(path) as stream, collector_paused():
-            ontology = _parse(_blocks(stream, path), path)
+        with collector_paused():
+            ontology = read_workbook(path) if _is_workbook(path) else _read_text_file(path)
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
         raise CrmtError(f"{path}: the file is damaged ({error}). Get it again.") from error
+    if not ontology.terms:
+        raise CrmtError(f"{path}: there are no classes in it. Check that it is the right file.")
     with path.open("rb") as file:
         return replace(ontology, checksum=hashlib.file_digest(file, "sha256").hexdigest())
 
 
-def _parse(blocks: Iterator[str], path: Path) -> Ontology:
-    first = next(blocks, "")
-    return parse_obo(itertools.chain([first], blocks))
+def _is_workbook(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()), path)
+        return "xl/workbook.xml" in archive.namelist()
+
+
+def _read_text_file(path: Path) -> Ontology:
+    with _open(path) as stream:
+        rest = _blocks(stream, path)
+        first = next(rest, "")
+        blocks = itertools.chain([first], rest)
+        if first.lstrip().startswith("{"):
+            return parse_obograph("".join(blocks), path)
+        if _OBO_LINE.search(first):
+            return parse_obo(blocks)
+        if _OWL_START.match(first):
+            raise CrmtError(
+                f"{path}: OWL, RDF and other XML cannot be read. Use the ontology's .obo or .json "
+                "file, or make one with `robot convert`."
+            )
+        return parse_table("".join(blocks), path)
 
 
 @contextmanager
@@ -68,20 +95,35 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
 
 
 def _blocks(stream: BufferedIOBase, path: Path) -> Iterator[str]:
-    """The text in blocks of whole lines, which all end in a line feed."""
+    """The text in blocks of whole lines, with a line feed for any kind of line end."""
     block = stream.read(_BLOCK_BYTES)
     if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield _unix_lines((block + stream.read(MAX_BYTES)).decode("utf-16"))
+        yield _unix_lines((block + _rest(stream.read, path)).decode("utf-16"))
         return
-    block = block.removeprefix(codecs.BOM_UTF8)
+    block, size = block.removeprefix(codecs.BOM_UTF8), 0
     while block:
-        block += stream.readline(MAX_LINE_BYTES)
+        block += _rest(stream.readline, path)
+        _check_size(size := size + len(block), path)
         try:
             text = block.decode("utf-8")
         except UnicodeDecodeError:
             text = "".join(map(_decode_line, block.splitlines(keepends=True)))
         yield _unix_lines(text)
         block = stream.read(_BLOCK_BYTES)
+
+
+def _rest(read: Callable[[int], bytes], path: Path) -> bytes:
+    data = read(MAX_BYTES + 1)
+    _check_size(len(data), path)
+    return data
+
+
+def _check_size(size: int, path: Path) -> None:
+    if size > MAX_BYTES:
+        raise CrmtError(
+            f"{path}: it holds more than the limit of {MAX_BYTES / 2**30:g} GiB. "
+            "Use the OBO form of the ontology, or a part of it."
+        )
 
 
 def _decode_line(line: bytes) -> str:

@@ -1,0 +1,73 @@
+"""`crmt fetch`: download a corpus, PubMed or an ontology."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import click
+import rich.console
+import rich.progress
+
+from crmt.storage.cache import cache_folder
+from crmt.storage.download import Progress
+from crmt.storage.sources import fetch_craft, fetch_ontology, fetch_pubmed
+
+
+@click.command("fetch")
+@click.argument("name")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Keep the download under DIR. Default: the cache, which CRMT_CACHE moves.",
+)
+@click.option("--base-url", metavar="URL", help="Download from this mirror.")
+@click.option("--refresh", is_flag=True, help="Replace a kept ontology with its latest release.")
+def command(name: str, output: Path | None, base_url: str | None, refresh: bool) -> None:
+    """Download NAME, and print where it is.
+
+    \b
+    craft    the CRAFT 4.0.1 corpus: crmt train "$(crmt fetch craft)" -o model
+    pubmed   PubMed's baseline and updates (tens of GB); run it again for new files
+    doid     or any other OBO Foundry ontology, by its id
+    """
+    with _progress_bar() as progress:
+        if name.lower() == "craft":
+            path = fetch_craft(output or cache_folder(), base_url=base_url, progress=progress)
+        elif name.lower() == "pubmed":
+            path = fetch_pubmed(output or cache_folder(), base_url=base_url, progress=progress)
+        else:
+            folder = output or cache_folder() / "ontologies"
+            path = fetch_ontology(
+                name, folder, base_url=base_url, refresh=refresh, progress=progress
+            )
+    click.echo(path.absolute())
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, a line for each task."""
+    console = rich.console.Console(stderr=True)
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.DownloadColumn(),
+        rich.progress.TransferSpeedColumn(),
+        console=console,
+        transient=True,
+    )
+
+    def show(task: str, done: int, total: int | None) -> None:
+        if not bar.tasks or bar.tasks[0].description != task:
+            if bar.tasks:
+                bar.remove_task(bar.task_ids[0])
+            bar.add_task(task, total=total)
+            if not console.is_terminal:
+                click.echo(f"crmt: {task}", err=True)
+        bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        if console.is_terminal:
+            stack.enter_context(bar)
+        yield show
