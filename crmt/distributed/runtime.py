@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import ray
+from ray._common.utils import env_bool
 from ray._private import ray_constants, services
 from ray._private.authentication_test_utils import reset_auth_token_state
 from ray.exceptions import AuthenticationError
@@ -82,7 +83,7 @@ def _settings(variables: Mapping[str, str]) -> Iterator[None]:
 
 def _reread_environment() -> None:
     # Ray reads these once, on import, and the caller may have imported it long ago.
-    ray_constants.ENABLE_RAY_CLUSTER = ray_constants.env_bool(
+    ray_constants.ENABLE_RAY_CLUSTER = env_bool(
         ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not ray_constants.IS_WINDOWS_OR_OSX
     )
     reset_auth_token_state()

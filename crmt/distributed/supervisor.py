@@ -83,14 +83,14 @@ def _start(folder: Path, specs: list[dict[str, Any]], *, dashboard: bool) -> dic
 
 def _with_detected_resources(specs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     # Left alone, `Cluster` gives each node one CPU and no GPU.
-    from ray._private.accelerators import get_accelerator_manager_for_resource
+    from ray._private.accelerators import NvidiaGPUAcceleratorManager
     from ray._private.utils import get_num_cpus
 
     for spec in specs:
         if spec["cpus"] is None:
             spec["cpus"] = min(get_num_cpus(), _allowed_cpus())
         if spec["gpus"] is None:
-            manager = get_accelerator_manager_for_resource("GPU")
+            manager = NvidiaGPUAcceleratorManager
             visible = manager.get_current_process_visible_accelerator_ids()
             present = manager.get_current_node_num_accelerators()
             spec["gpus"] = present if visible is None else min(present, len(visible))

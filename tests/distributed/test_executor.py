@@ -1,0 +1,96 @@
+"""The executor, on the cluster that `cluster/local.py` starts, and that cluster itself."""
+
+import logging
+import os
+from unittest import mock
+
+import pytest
+import ray
+
+from crmt.distributed.executor import RayExecutor
+from crmt.distributed.runtime import connect
+from crmt.errors import CrmtError
+from tests.ray_cluster import running_cluster
+
+GIB = 2**30
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with running_cluster(nodes=2, cpus=1, memory=2, gpus=1) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def connected(cluster):
+    with cluster.exported(), connect("auto"):
+        yield
+
+
+def test_each_task_has_a_new_single_threaded_process(connected, caplog):
+    def task(number):
+        logging.getLogger("crmt.task").warning("task %d", number)
+        resources = ray.get_runtime_context().get_assigned_resources()
+        return number * number, os.getpid(), os.environ["OPENBLAS_NUM_THREADS"], resources
+
+    logger = logging.getLogger("crmt.task")
+    with (
+        mock.patch.object(logger, "handlers", [caplog.handler]),
+        mock.patch.object(logger, "propagate", False),
+    ):
+        results = list(RayExecutor(memory_per_task=GIB).map(task, [1, 2, 3]))
+    squares, pids, threads, resources = zip(*results, strict=True)
+    assert sorted(squares) == [1, 4, 9]
+    assert len(set(pids)) == 3
+    assert set(threads) == {"1"}
+    assert resources == ({"CPU": 1, "memory": GIB},) * 3
+    assert sorted(caplog.messages) == ["task 1", "task 2", "task 3"]
+
+
+def test_a_tasks_error_keeps_its_own_message(connected):
+    def task(name):
+        raise CrmtError(f"{name}: no such file.")
+
+    with pytest.raises(CrmtError) as caught:
+        list(RayExecutor(memory_per_task=GIB).map(task, ["a.obo"]))
+    assert str(caught.value) == "a.obo: no such file."
+
+
+def test_a_task_that_keeps_killing_its_worker_is_one_message(connected):
+    with pytest.raises(CrmtError, match="kept dying"):
+        list(RayExecutor(memory_per_task=GIB).map(os._exit, [1]))
+
+
+def test_more_memory_than_any_node_has_is_refused(connected):
+    with pytest.raises(CrmtError, match=r"needs 3\.0 GiB.*offers 2\.0 GiB"):
+        list(RayExecutor(memory_per_task=3 * GIB).map(abs, [1]))
+
+
+def test_the_cluster_has_the_nodes_that_were_asked_for(cluster, connected):
+    offers = {node["NodeID"]: node["Resources"] for node in ray.nodes()}
+    assert set(offers) == {node.id for node in cluster.nodes}
+    assert [(o["CPU"], o["GPU"], o["memory"]) for o in offers.values()] == [(1, 1, 2 * GIB)] * 2
+
+
+def test_a_wrong_token_is_refused(cluster):
+    with (
+        cluster.exported(),
+        mock.patch.dict(os.environ, RAY_AUTH_TOKEN="stale"),
+        pytest.raises(CrmtError, match="RAY_AUTH_TOKEN"),
+        connect(cluster.address),
+    ):
+        pass
+
+
+def test_a_submitted_script_joins_the_cluster_that_runs_it(cluster, tmp_path):
+    script = tmp_path / "job.py"
+    script.write_text(
+        "#!/usr/bin/env python\n"
+        "import os, ray\n"
+        "from crmt.distributed.runtime import connect\n"
+        "with connect(None):\n"
+        "    print('nodes:', len(ray.nodes()), os.path.exists('cluster/local.py'))\n",
+        encoding="utf-8",
+    )
+    script.chmod(0o755)
+    assert "nodes: 2 True" in cluster.submit(script).stdout
