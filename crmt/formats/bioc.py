@@ -17,6 +17,9 @@ from crmt.formats.standoff import stated_mention
 Node = Mapping[str, Any]
 """A document, passage, sentence or annotation, in BioC's JSON shape."""
 
+OFFSET_UNIT = "offset_unit"
+"""The infon in which our own files state how they count."""
+
 _CONCEPT_KEYS = ("identifier", "concept", "conceptid", "cui", "mesh", "ncbigene", "id", "type")
 
 
@@ -60,7 +63,7 @@ def _node(element: Element) -> Node:
 
 def _document(record: Node, place: str, fallback_id: str, keep_annotations: bool) -> Document:
     passages = record["passages"]
-    pieces = []
+    pieces: list[_Piece] = []
     # Each annotation, with the pieces among which to look for it.
     annotations = [(each, slice(None)) for each in record.get("annotations") or ()]
     for index, passage in enumerate(passages):
@@ -73,7 +76,8 @@ def _document(record: Node, place: str, fallback_id: str, keep_annotations: bool
             annotations += (
                 (each, slice(first, len(pieces))) for each in node.get("annotations") or ()
             )
-    in_bytes = _counts_bytes(pieces, annotations)
+    stated_unit = (record.get("infons") or {}).get(OFFSET_UNIT)
+    in_bytes = stated_unit != "code points" and _counts_bytes(pieces, annotations)
     text, starts = _lay_out(pieces, in_bytes, place)
     extents: dict[int, Span] = {}
     for piece, start in zip(pieces, starts, strict=True):

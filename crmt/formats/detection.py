@@ -1,4 +1,4 @@
-"""Telling a file's format from its content. The extension only says what a broken file should be."""
+"""Telling a file's format from its content. The extension settles only what that leaves open."""
 
 import json
 import re

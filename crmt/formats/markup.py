@@ -72,7 +72,7 @@ def local_name(element: Element) -> str:
 
 
 def inner_text(element: Element | None, skip: Collection[str] = ()) -> str:
-    """All the text in an element as it is, through inline markup. `skip` names tags to leave out."""
+    """An element's text as it is, through inline markup. `skip` names tags to leave out."""
     if element is None:
         return ""
     if not len(element):

@@ -6,7 +6,7 @@ from typing import IO, Any, TextIO
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats import bionlp, jsonl, pubtator, tsv
+from crmt.formats import bioc_writing, bionlp, conll, html_page, jsonl, pubannotation, pubtator, tsv
 from crmt.formats.file_names import UniqueNames
 from crmt.formats.source import split_name
 from crmt.formats.targets import Inputs, as_text, binary_output, folder_output
@@ -14,7 +14,12 @@ from crmt.formats.targets import Inputs, as_text, binary_output, folder_output
 _TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], None]] = {
     "jsonl": jsonl.write,
     "tsv": tsv.write,
+    "html": html_page.write,
+    "bioc-xml": bioc_writing.write_xml,
+    "bioc-json": bioc_writing.write_json,
     "pubtator": pubtator.write,
+    "pubannotation": pubannotation.write,
+    "conll": conll.write,
 }
 _FOLDER_WRITERS = {"bionlp": bionlp.bionlp_files, "brat": bionlp.brat_files}
 _BY_SUFFIX = {

@@ -193,7 +193,7 @@ globalThis.crmtViewer = (() => {
     return hide;
   }
 
-  function drawFilters(documents, filter, changed) {
+  function drawFilters(documents, filter, summary, changed) {
     const counts = new Map();
     for (const { set } of documents.flatMap((record) => record.mentions)) {
       counts.set(set, (counts.get(set) ?? 0) + 1);
@@ -214,7 +214,8 @@ globalThis.crmtViewer = (() => {
       figure.textContent = filter.minScore.toFixed(2);
       changed();
     };
-    return make("div", "crmt-filters", ...chips, make("label", "crmt-slider", "Lowest score", slider, figure));
+    const threshold = make("label", "crmt-slider", "Lowest score", slider, figure);
+    return make("div", "crmt-filters", make("div", "", ...chips), make("div", "", summary, threshold));
   }
 
   return function crmtViewer(element, documents) {
@@ -225,7 +226,7 @@ globalThis.crmtViewer = (() => {
     const summary = make("p", "crmt-summary");
     const list = make("div");
     const more = Object.assign(make("button", "crmt-more"), { type: "button" });
-    const root = make("div", "crmt-viewer", drawFilters(documents, filter, draw), summary, list, more);
+    const root = make("div", "crmt-viewer", drawFilters(documents, filter, summary, draw), list, more);
     const hideCard = attachCard(root, marks);
     let drawn = PAGE_SIZE;
 

@@ -1,0 +1,185 @@
+"""`crmt annotate`: documents in, mentions out, on this machine and without Ray."""
+
+import logging
+import sys
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+import crmt
+from crmt.cli.options import min_score_option, model_option, sets_option
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats.decoding import without_surrogates
+from crmt.formats.jsonl import to_json
+from crmt.formats.reading import INPUT_FORMATS, STANDARD_INPUT, list_files, read_documents
+from crmt.formats.targets import Inputs, as_text, binary_output, identity
+from crmt.formats.writing import FORMATS, infer_format, write_documents
+
+if TYPE_CHECKING:
+    from crmt.pipeline.annotator import Annotator
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOG_LINES = 15
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.option("--text", metavar="TEXT", help="Annotate this text.")
+@model_option
+@sets_option
+@min_score_option
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice([*FORMATS, "table"], case_sensitive=False),
+    metavar="FORMAT",
+    help=f"{', '.join(FORMATS)} or table. "
+    "Default: by the extension of -o; a table on a terminal; else jsonl.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="PATH",
+    help="The file to write, or the folder for bionlp and brat. Default: standard output.",
+)
+@click.option(
+    "--input-format",
+    type=click.Choice(INPUT_FORMATS, case_sensitive=False),
+    metavar="FORMAT",
+    help=f"{', '.join(INPUT_FORMATS)}. Default: told from each file's content.",
+)
+@click.option("--id-column", metavar="NAME", help="The column or JSON field that holds the id.")
+@click.option(
+    "--text-column", metavar="NAME", help="The one that holds the text, or several: title,notes."
+)
+@click.option(
+    "--explain", is_flag=True, help="Show each mention's candidate concepts, and why one won."
+)
+def command(
+    paths: Sequence[Path],
+    text: str | None,
+    model: str | None,
+    sets: str | None,
+    min_score: float | None,
+    output_format: str | None,
+    output: Path | None,
+    explain: bool,
+    **reading: Any,
+) -> None:
+    """Find concept mentions in text, files or folders.
+
+    PATH is a file, a folder or an archive, or - for standard input: plain text, PubMed XML or
+    .nbib, JATS, BioC, PubTator, JSON Lines, CSV, TSV, Excel or Parquet, compressed or not.
+
+    \b
+    crmt annotate --text "Shh is expressed in the mouse retina."
+    crmt annotate abstracts.nbib -o mentions.html
+    """
+    target = None if output == Path("-") else output
+    if output_format is None:
+        output_format = "table" if target is None and sys.stdout.isatty() else infer_format(target)
+    if explain and output_format not in ("table", "jsonl"):
+        raise CrmtError(f"{output_format} cannot hold --explain. Use --format table or jsonl.")
+    if not paths and text is None:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise CrmtError("there is nothing to annotate. Name a file or folder, or give --text.")
+        paths = [STANDARD_INPUT]
+    files = _input_files(paths, to_stdout=target is None)
+    inputs: list[Path | IO[Any]] = [sys.stdin if each == STANDARD_INPUT else each for each in files]
+    if model is not None and Path(model).is_dir():
+        inputs += Path(model).rglob("*")
+
+    annotator = crmt.load(model, sets=sets, min_score=min_score)
+    typed = [] if text is None else [Document("text", without_surrogates(text))]
+    documents = chain(typed, *(read_documents(file, **reading) for file in files))
+    with closing(_with_progress(documents, target)) as counted:
+        if explain:
+            records = (_explained(document, annotator) for document in counted)
+            _print(records, output_format, target, Inputs(inputs))
+        elif output_format == "table":
+            records = (document.to_dict() for document in annotator.annotate_many(counted))
+            _print(records, output_format, target, Inputs(inputs))
+        else:
+            annotated = annotator.annotate_many(counted)
+            count = write_documents(
+                annotated, output_format, target, sets=annotator.sets, inputs=inputs
+            )
+            if target is not None or count == 0:
+                noun = "document" if count == 1 else "documents"
+                logger.info("wrote %s %s to %s", f"{count:,}", noun, target or "standard output")
+
+
+def _input_files(paths: Iterable[Path], *, to_stdout: bool) -> list[Path]:
+    """Lists everything first, so that a mistyped path is reported before any work is done."""
+    redirected = identity(sys.stdout) if to_stdout else None
+    files = []
+    for path in paths:
+        for file in list_files(path):
+            if redirected is None or identity(file) != redirected:
+                files.append(file)
+            elif file == path:
+                raise CrmtError(f"{path}: this input is also the output. Write to another file.")
+    return files
+
+
+def _explained(document: Document, annotator: "Annotator") -> dict[str, Any]:
+    mentions = [
+        explanation.mention.to_dict()
+        | {
+            "candidates": [
+                {"concept": concept, "label": label, "score": score, "reasons": list(reasons)}
+                for concept, label, score, reasons in explanation.candidates
+            ]
+        }
+        for explanation in annotator.explain(document.text)
+    ]
+    return document.to_dict() | {"mentions": mentions}
+
+
+def _print(
+    records: Iterable[dict[str, Any]], output_format: str, target: Path | None, inputs: Inputs
+) -> None:
+    with binary_output(target, inputs) as output, as_text(output) as file:
+        if output_format == "table":
+            from crmt.cli.mention_table import print_tables  # rich is slow to import
+
+            print_tables(records, file)
+        else:
+            file.writelines(to_json(record) + "\n" for record in records)
+
+
+def _with_progress(
+    documents: Iterable[Document], target: Path | None
+) -> Generator[Document, None, None]:
+    if target is None and sys.stdout.isatty():
+        yield from documents  # the results themselves show the progress
+    elif sys.stderr.isatty():
+        yield from _with_spinner(documents)
+    else:
+        last_line = time.monotonic()
+        for count, document in enumerate(documents):
+            if time.monotonic() - last_line >= _SECONDS_BETWEEN_LOG_LINES:
+                logger.info("documents so far: %s", f"{count:,}")
+                last_line = time.monotonic()
+            yield document
+
+
+def _with_spinner(documents: Iterable[Document]) -> Iterator[Document]:
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), "Annotating: {task.completed:,.0f} documents", TimeElapsedColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=None)
+        for document in documents:
+            yield document
+            progress.advance(task)

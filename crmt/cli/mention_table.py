@@ -1,0 +1,62 @@
+"""Mentions as a table for a person at a terminal."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from crmt.formats.standoff import flatten
+
+# A document must not be able to move the cursor, recolour the screen or reverse a line.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDTH_OFF_SCREEN = 200
+
+
+def print_tables(records: Iterable[Mapping[str, Any]], file: TextIO) -> None:
+    """A table per JSON document. A mention's `candidates`, if it has them, go under it."""
+    console = Console(file=file, width=None if file.isatty() else _WIDTH_OFF_SCREEN)
+    for index, record in enumerate(records):
+        count = len(record["mentions"])
+        if index:
+            console.line()
+        summary = f"  {count or 'no'} mention{'' if count == 1 else 's'}"
+        console.print(_plain(record["id"], "bold") + Text(summary, "not bold dim"))
+        if count:
+            console.print(_table(record["mentions"]))
+
+
+def _table(mentions: Iterable[Mapping[str, Any]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in ("Offsets", "Text", "Set", "Concept", "Label"):
+        table.add_column(heading, overflow="fold", no_wrap=heading == "Set")
+    table.add_column("Score", justify="right", no_wrap=True)
+    for mention in mentions:
+        table.add_row(
+            _plain(" ".join(f"{start}-{end}" for start, end in mention["spans"]), "dim"),
+            _plain(mention["text"], "bold"),
+            _plain(mention["set"]),
+            _plain(mention["concept"], "cyan"),
+            _plain(mention["label"]),
+            f"{mention['score']:.2f}",
+        )
+        for candidate in mention.get("candidates", ()):
+            won = candidate["concept"] == mention["concept"]
+            reasons = [_plain(f"- {reason}", "italic") for reason in candidate["reasons"]]
+            table.add_row(
+                "",
+                Text("chosen" if won else "also", justify="right"),
+                "",
+                _plain(candidate["concept"]),
+                Text("\n").join([_plain(candidate["label"]), *reasons]),
+                f"{candidate['score']:.2f}",
+                style="green" if won else "dim",
+            )
+    return table
+
+
+def _plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("\ufffd", flatten(text)), style)

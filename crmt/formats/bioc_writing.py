@@ -1,0 +1,115 @@
+"""Writing BioC, in XML and JSON. Offsets count code points, and the file says so."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from lxml import etree
+
+from crmt.document import Document, Mention
+from crmt.formats.bioc import OFFSET_UNIT
+from crmt.formats.jsonl import to_json, write_list
+from crmt.formats.markup import Element
+
+_HEADER = {"source": "crmt", "date": "", "key": ""}
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_json(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
+    header = to_json(_HEADER | {"infons": {}}).removesuffix("}")
+    file.write(f'{header}, "documents": ')
+    write_list(map(_document, documents), file)
+    file.write("}\n")
+
+
+def write_xml(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
+    file.write('<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE collection SYSTEM "BioC.dtd">\n')
+    file.write("<collection>\n")
+    file.writelines(f"<{name}>{value}</{name}>\n" for name, value in _HEADER.items())
+    for record in map(_document, documents):
+        document = etree.Element("document")
+        _add(document, "id", record["id"])
+        _add_infons(document, record)
+        for passage in record["passages"]:
+            _add_passage(document, passage)
+        file.write(etree.tostring(document, encoding="unicode", pretty_print=True))
+    file.write("</collection>\n")
+
+
+def _document(document: Document) -> dict[str, Any]:
+    facts = {
+        name: str(value)
+        for name, value in document.metadata.items()
+        if isinstance(value, str | int)
+    }
+    passages = [
+        {
+            "infons": {"type": name},
+            "offset": start,
+            "text": document.text[start:end],
+            "sentences": [],
+            "annotations": [
+                _annotation(number, mention, document.text)
+                for number, mention in enumerate(document.mentions, 1)
+                if start <= mention.start < end
+            ],
+            "relations": [],
+        }
+        for name, start, end in _passages(document)
+    ]
+    return {
+        "id": document.id,
+        "infons": facts | {OFFSET_UNIT: "code points"},
+        "passages": passages,
+        "annotations": [],
+        "relations": [],
+    }
+
+
+def _passages(document: Document) -> list[tuple[str, int, int]]:
+    """The sections if they hold all of the text and cut no mention, else the text in one piece."""
+    parts = [
+        (each["name"], each["start"], each["end"]) for each in document.metadata.get("sections", ())
+    ]
+    whole = "\n".join(document.text[start:end] for _, start, end in parts) == document.text
+    uncut = all(
+        any(start <= mention.start and mention.end <= end for _, start, end in parts)
+        for mention in document.mentions
+    )
+    return parts if parts and whole and uncut else [("text", 0, len(document.text))]
+
+
+def _annotation(number: int, mention: Mention, text: str) -> dict[str, Any]:
+    return {
+        "id": str(number),
+        "infons": {
+            "type": mention.set,
+            "identifier": mention.concept,
+            "label": mention.label,
+            "score": str(mention.score),
+        },
+        "text": " ".join(text[start:end] for start, end in mention.spans),
+        "locations": [{"offset": start, "length": end - start} for start, end in mention.spans],
+    }
+
+
+def _add_passage(document: Element, record: dict[str, Any]) -> None:
+    passage = etree.SubElement(document, "passage")
+    _add_infons(passage, record)
+    _add(passage, "offset", str(record["offset"]))
+    _add(passage, "text", record["text"])
+    for each in record["annotations"]:
+        annotation = etree.SubElement(passage, "annotation", id=each["id"])
+        _add_infons(annotation, each)
+        for location in each["locations"]:
+            etree.SubElement(annotation, "location", {k: str(v) for k, v in location.items()})
+        _add(annotation, "text", each["text"])
+
+
+def _add_infons(parent: Element, record: dict[str, Any]) -> None:
+    for key, value in record["infons"].items():
+        _add(parent, "infon", value, key=key)
+
+
+def _add(parent: Element, tag: str, text: str, **attributes: str) -> None:
+    etree.SubElement(parent, tag, attributes).text = _NOT_IN_XML.sub(" ", text)

@@ -1,0 +1,48 @@
+"""PubAnnotation JSON: a list with an object per document."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from crmt.document import Document
+from crmt.formats.jsonl import write_list
+
+
+def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
+    write_list(map(_document, documents), file)
+    file.write("\n")
+
+
+def _document(document: Document) -> dict[str, Any]:
+    denotations: list[dict[str, Any]] = []
+    relations: list[dict[str, Any]] = []
+    attributes: list[dict[str, Any]] = []
+
+    def add(items: list[dict[str, Any]], prefix: str, **fields: Any) -> str:
+        items.append({"id": f"{prefix}{len(items) + 1}", **fields})
+        return f"{prefix}{len(items)}"
+
+    for mention in document.mentions:
+        # PubAnnotation's chaining model: the last piece has the concept, and points to the others.
+        piece = ""
+        for index, (start, end) in enumerate(mention.spans, 1):
+            meaning = mention.concept if index == len(mention.spans) else "_FRAGMENT"
+            previous = piece
+            piece = add(denotations, "T", span={"begin": start, "end": end}, obj=meaning)
+            if previous:
+                add(relations, "R", subj=piece, pred="_lexicallyChainedTo", obj=previous)
+        for name in ("set", "label", "score"):
+            add(attributes, "A", subj=piece, pred=name, obj=getattr(mention, name))
+    return {
+        "sourcedb": _database(document),
+        "sourceid": document.id,
+        "text": document.text,
+        "denotations": denotations,
+        "relations": relations,
+        "attributes": attributes,
+    }
+
+
+def _database(document: Document) -> str:
+    if "journal" in document.metadata and document.id.removeprefix("PMC").isdecimal():
+        return "PMC" if document.id.startswith("PMC") else "PubMed"
+    return "crmt"
