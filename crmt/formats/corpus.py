@@ -1,14 +1,20 @@
 """Annotated corpora: CRAFT, or a user's own files."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats.craft import Craft, is_craft
+from crmt.formats.craft import FETCH_HINT, Craft, is_craft
+from crmt.formats.decoding import read_text
+from crmt.formats.own_corpus import read_own_corpus
 from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology
+from crmt.sets import CORE, EXTENSIONS, choose_sets
+
+_SET_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 
 class Corpus(Protocol):
@@ -38,14 +44,53 @@ class Corpus(Protocol):
 
 
 def open_corpus(path: Path, *, ontology: Path | None = None, set_name: str | None = None) -> Corpus:
-    """The corpus in a folder or file. A user's own needs its `ontology` and a `set_name`."""
+    """The corpus in a folder or file. A user's own needs its `ontology` and a `set_name`.
+
+    Given with CRAFT, `ontology` takes the place of CRAFT's own for the one set that is named.
+    """
     if not path.exists():
         raise CrmtError(f"{path}: there is no such corpus. `crmt fetch craft` downloads CRAFT.")
+    if ontology is not None and not ontology.is_file():
+        raise CrmtError(f"{ontology}: there is no such ontology file. Check the path.")
     if is_craft(path):
-        return Craft(path.resolve(), ontology.resolve() if ontology else None)
-    raise CrmtError(f"{path}: this is not a CRAFT folder.")
+        return _open_craft(path, ontology, set_name)
+    if ontology is None or not set_name:
+        inside = [folder for folder in sorted(path.glob("*")) if is_craft(folder)]
+        raise CrmtError(
+            f"{path}: this is not a CRAFT folder. "
+            + (f"Did you mean {inside[0]}? " if inside else "")
+            + "For a corpus of your own, give its ontology with --ontology and a name for its "
+            "set with --sets."
+        )
+    return read_own_corpus(path, ontology, _new_set_name(set_name))
 
 
 def read_ids(path: Path) -> list[str]:
-    """The distinct document ids in a file, one a line."""
-    return list(dict.fromkeys(path.read_text(encoding="utf-8-sig").split()))
+    """The distinct document ids in a file, one a line. Lines that start with # are comments."""
+    lines = (line.strip().strip('"') for line in read_text(path).splitlines())
+    ids = list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
+    if not ids:
+        raise CrmtError(f"{path}: there are no document ids in it. List one on each line.")
+    return ids
+
+
+def _open_craft(path: Path, ontology: Path | None, set_name: str | None) -> Craft:
+    craft = Craft(path.resolve())
+    if not craft.sets:
+        raise CrmtError(f"{path}: it has no annotation sets. {FETCH_HINT}")
+    if ontology is None:
+        return craft
+    names = choose_sets(set_name, craft.sets, owner="the corpus")
+    if len(names) > 1:
+        raise CrmtError("--ontology replaces the ontology of one set. Name that set with --sets.")
+    return Craft(craft.folder, replacement=(names[0], ontology.resolve()))
+
+
+def _new_set_name(name: str) -> str:
+    name = name.strip()
+    if not _SET_NAME.fullmatch(name) or name.lower() in ("core", "extensions", "all"):
+        raise CrmtError(
+            f"{name!r} cannot name a new set. Give --sets one name of your own, made of letters, "
+            "digits, _ and -, such as DOID."
+        )
+    return next((known for known in CORE + EXTENSIONS if known.lower() == name.lower()), name)

@@ -30,10 +30,13 @@ def is_craft(folder: Path) -> bool:
 @dataclass(frozen=True)
 class Craft:
     folder: Path
-    ontology_override: Path | None = None
+    replacement: tuple[str, Path] | None = None
+    """The only set to use, and an ontology file to use it with."""
 
     @property
     def sets(self) -> tuple[str, ...]:
+        if self.replacement:
+            return (self.replacement[0],)
         return tuple(name for name in CORE + EXTENSIONS if self._set_folder(name).is_dir())
 
     @property
@@ -65,12 +68,12 @@ class Craft:
             mentions, new_faults = check_annotations(annotations, text, set_name)
             documents.append(Document(document_id, text, mentions))
             faults += new_faults
-        warn_of(faults, f"{set_name} annotations left out because they miss their text")
+        warn_of(faults, f"{set_name} annotations left out as faulty")
         return documents
 
     def ontology_path(self, set_name: str) -> Path:
-        if self.ontology_override:
-            return self.ontology_override
+        if self.replacement:
+            return self.replacement[1]
         folder = self._set_folder(set_name)
         for pattern in ("[!.]*.obo.zip", "[!.]*.obo"):
             if paths := sorted(path for path in folder.glob(pattern) if path.is_file()):

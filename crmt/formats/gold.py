@@ -18,8 +18,10 @@ class Annotation(NamedTuple):
     concept: str
     label: str
     spans: tuple[Span, ...]
-    quote: str | None = None
+    quote: str = ""
     """What the file says that the spans cover, if it says."""
+    kind: str = ""
+    """The file's own type for it, such as `Disease`."""
 
 
 def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
@@ -49,6 +51,13 @@ def check_annotations(
     return tuple(mentions[key] for key in sorted(mentions)), faults
 
 
+def as_stated(mention: Mention, place: str) -> Annotation:
+    """A mention from a stand-off reader, whose text is the file's own where the two differ."""
+    return Annotation(
+        place, mention.concept, mention.label, mention.spans, mention.text, mention.set
+    )
+
+
 def warn_of(faults: Sequence[str], what: str) -> None:
     """One warning that counts the faults and locates the first few."""
     if faults:
@@ -61,13 +70,15 @@ def warn_of(faults: Sequence[str], what: str) -> None:
 def _fault(annotation: Annotation, text: str) -> str | None:
     if not annotation.spans:
         return "it has no span"
+    if not annotation.concept:
+        return "it has no concept"
     for start, end in annotation.spans:
         if not 0 <= start < end <= len(text):
             return f"{start}-{end} is not a span of a text of {len(text)} characters"
-    if annotation.quote is None or annotation.quote == covered_text(text, annotation.spans):
+    if not (quote := _squeeze(annotation.quote)):
         return None
     orders = (annotation.spans, sorted(annotation.spans), merge_spans(annotation.spans))
-    if _squeeze(annotation.quote) in (_squeeze(covered_text(text, spans)) for spans in orders):
+    if quote in (_squeeze(covered_text(text, spans)) for spans in orders):
         return None
     offsets = ", ".join(f"{start}-{end}" for start, end in annotation.spans)
     return f"{offsets} is {covered_text(text, annotation.spans)!r}, not {annotation.quote!r}"
@@ -75,4 +86,4 @@ def _fault(annotation: Annotation, text: str) -> str | None:
 
 def _squeeze(quote: str) -> str:
     # Formats differ in how they join the parts of a mention, and in what a line break becomes.
-    return " ".join(quote.replace(GAP, " ").split())
+    return "".join(quote.replace(GAP.strip(), "").split())

@@ -1,5 +1,6 @@
 """Knowtator's stand-off XML: version 1, which CRAFT uses, and version 2."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +8,16 @@ from lxml import etree
 
 from crmt.document import GAP, Span
 from crmt.errors import CrmtError
+from crmt.formats.decoding import preview
 from crmt.formats.gold import Annotation
+
+_HEAD_BYTES = 4096
+_ROOT = re.compile(r"(?:\s|<[?!][^>]*>)*+<(annotations|knowtator-project)[\s/>]")
+
+
+def is_knowtator(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_ROOT.match(preview(file.read(_HEAD_BYTES))))
 
 
 def read_knowtator(path: Path) -> dict[str, list[Annotation]]:
@@ -39,7 +49,7 @@ def _version_1(root: etree._Element, path: Path) -> Iterator[Annotation]:
             concept="" if concept is None else concept.get("id", ""),
             label="" if concept is None else concept.text or "",
             spans=tuple(_span(span, path) for span in element.iter("span")),
-            quote=element.findtext("spannedText") or None,
+            quote=element.findtext("spannedText", ""),
         )
 
 
@@ -52,7 +62,7 @@ def _version_2(document: etree._Element, path: Path) -> Iterator[Annotation]:
             concept="" if concept is None else concept.get("id", ""),
             label="" if concept is None else concept.get("label", ""),
             spans=tuple(_span(span, path) for span in element.iter("span")),
-            quote=GAP.join(quotes) if all(quotes) else None,
+            quote=GAP.join(quotes) if all(quotes) else "",
         )
 
 

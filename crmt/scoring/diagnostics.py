@@ -34,13 +34,16 @@ def span_counts(gold: Sequence[Mention], predicted: Sequence[Mention]) -> Counts
     return Counts(float(right), right, len(gold_spans), len(predicted_spans))
 
 
-def is_exact(match: Match, scorer: Scorer) -> bool:
-    return (
-        match.gold is not None
-        and match.predicted is not None
-        and match.gold.spans == match.predicted.spans
-        and scorer.canonical(match.gold.concept) == scorer.canonical(match.predicted.concept)
-    )
+def error_kind(match: Match, scorer: Scorer) -> str | None:
+    """What is wrong with a match. None if its spans and its concept are exactly right."""
+    gold, predicted, _ = match
+    if gold is None or predicted is None:
+        return "missed" if gold else "spurious"
+    wrong = {
+        "span": gold.spans != predicted.spans,
+        "concept": scorer.canonical(gold.concept) != scorer.canonical(predicted.concept),
+    }
+    return " and ".join(part for part in wrong if wrong[part]) or None
 
 
 def calibration_error(outcomes: Sequence[tuple[float, bool]]) -> float | None:

@@ -69,6 +69,11 @@ class Match(NamedTuple):
     predicted: Mention | None
     score: float = 0.0
 
+    @property
+    def extent(self) -> Span:
+        mentions = [mention for mention in (self.gold, self.predicted) if mention]
+        return min(each.start for each in mentions), max(each.end for each in mentions)
+
 
 class Scorer:
     """Scores one set. `ontology` is the whole file, not the set's selection from it."""
@@ -105,6 +110,9 @@ class Scorer:
         """The id under which the ontology holds a concept."""
         concept = to_curie(concept)
         return base_id(concept) if self._has_mirrors else concept
+
+    def knows(self, concept: str) -> bool:
+        return self.canonical(concept) in self._hierarchy
 
     def similarity(self, concept_a: str, concept_b: str) -> float:
         """Wang's similarity: 1 for the same concept, 0 for two that share no ancestor."""
@@ -165,4 +173,4 @@ def _jaccard(a: tuple[Span, ...], b: tuple[Span, ...]) -> float:
 
 
 def _length(spans: tuple[Span, ...]) -> int:
-    return sum(end - start for start, end in merge_spans(spans))
+    return sum(max(end - start, 0) for start, end in merge_spans(spans))

@@ -21,7 +21,8 @@ class SetReport:
     discontinuous: Counts
     unseen: Counts | None
     calibration_error: float | None
-    mistakes: Sequence[tuple[Document, Match]]
+    mistakes: Sequence[tuple[Document, Match, str]]
+    """Each match that is not exact, with its kind of error."""
 
     @property
     def total(self) -> Counts:
@@ -79,12 +80,12 @@ def report_set(
         discontinuous += scorer.score(*broken)
         if training_concepts is not None:
             unseen += _score_unseen(matches, training_concepts[document.id], scorer)
-        for match in matches:
-            exact = diagnostics.is_exact(match, scorer)
+        for match in sorted(matches, key=lambda match: match.extent):
+            error = diagnostics.error_kind(match, scorer)
             if match.predicted and has_scores:
-                outcomes.append((match.predicted.score, exact))
-            if not exact:
-                mistakes.append((document, match))
+                outcomes.append((match.predicted.score, not error))
+            if error:
+                mistakes.append((document, match, error))
     return SetReport(
         name,
         by_document,

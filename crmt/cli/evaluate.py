@@ -1,0 +1,163 @@
+"""`crmt evaluate`: score a model, a recipe or another system's predictions."""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+import crmt
+from crmt.cli.options import min_score_option
+from crmt.errors import CrmtError
+from crmt.formats.corpus import Corpus, open_corpus, read_ids
+from crmt.pipeline.evaluation import evaluate_files, evaluate_model, evaluate_recipe
+from crmt.scoring.mistakes import is_mistakes_file, write_mistakes
+from crmt.scoring.predictions import set_folders
+from crmt.scoring.report import SetReport
+from crmt.scoring.tables import details_table, official_tsv, summary_table
+from crmt.sets import choose_sets
+from crmt.storage.atomic import atomic_file
+
+logger = logging.getLogger(__name__)
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("evaluate")
+@click.argument("corpus_path", metavar="CORPUS", type=_PATH)
+@click.option("--model", metavar="DIR", help="Score this model: a folder, s3:// URI or starter.")
+@click.option("--predictions", type=_PATH, metavar="DIR", help="Score DIR/<SET>/<id>.bionlp.")
+@click.option(
+    "--cross-validate",
+    "folds",
+    type=click.IntRange(min=2),
+    metavar="K",
+    help="Score a recipe by training it on K folds of the training documents.",
+)
+@click.option("--recipe", metavar="NAME|FILE", help="The recipe to cross-validate. Default: fast.")
+@click.option(
+    "--sets",
+    metavar="SETS",
+    help="Names such as CL,SO_EXT, or core, extensions or all. Default: those of the model or the "
+    "predictions; core when cross-validating.",
+)
+@click.option(
+    "--documents",
+    type=_PATH,
+    metavar="IDS_FILE",
+    help="Score these documents, one id a line. Default: CRAFT's 30 test articles (its 67 training "
+    "articles when cross-validating), or all of your own corpus.",
+)
+@click.option("--ontology", type=_PATH, metavar="FILE", help="The ontology of your own corpus.")
+@min_score_option
+@click.option(
+    "--official",
+    is_flag=True,
+    help="Use the shared task's rules, which drop unknown ids and skip documents without a file.",
+)
+@click.option("--details", is_flag=True, help="Add a table on spans, unseen concepts and scores.")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
+@click.option(
+    "--tsv",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the official scorer's per-document table as DIR/<set>_results.tsv.",
+)
+@click.option(
+    "--errors",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write every error with its context, as TSV.",
+)
+def command(
+    corpus_path: Path,
+    model: str | None,
+    predictions: Path | None,
+    folds: int | None,
+    recipe: str | None,
+    sets: str | None,
+    documents: Path | None,
+    ontology: Path | None,
+    min_score: float | None,
+    official: bool,
+    details: bool,
+    as_json: bool,
+    tsv: Path | None,
+    errors: Path | None,
+) -> None:
+    """Score against CORPUS: a CRAFT folder, or your own annotated files."""
+    if sum(source is not None for source in (model, predictions, folds)) != 1:
+        raise CrmtError(
+            "say what to score with one of --model, --predictions and --cross-validate."
+        )
+    if recipe is not None and folds is None:
+        raise CrmtError("--recipe goes with --cross-validate. A model has its recipe already.")
+    if min_score is not None and model is None:
+        raise CrmtError("--min-score goes with --model. Leave it out, or score a model.")
+    if errors and errors.exists() and not is_mistakes_file(errors):
+        raise CrmtError(f"{errors}: this file is not an earlier list of errors. Name a new file.")
+    corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)
+    names = choose_sets(sets, corpus.sets, owner="the corpus") if sets is not None else None
+    default_ids = corpus.training_ids if folds else corpus.test_ids
+    ids = read_ids(documents) if documents else default_ids
+
+    if model is not None:
+        annotator = crmt.load(model, sets=sets, min_score=min_score)
+        if (shared := _shared_sets(annotator.sets, corpus)) != annotator.sets:
+            annotator = crmt.load(model, sets=shared, min_score=min_score)
+        reports = evaluate_model(corpus, annotator, ids, official=official)
+    elif predictions is not None:
+        folders = _prediction_folders(predictions, sets, corpus)
+        reports = [
+            evaluate_files(corpus, *item, ids, official=official) for item in folders.items()
+        ]
+    else:
+        assert folds is not None
+        if folds > len(ids):
+            raise CrmtError(f"{len(ids)} documents cannot make {folds} folds. Ask for fewer.")
+        reports = []
+        for name in names or corpus.default_sets:
+            logger.info("cross-validating %s on %d documents", name, len(ids))
+            reports.append(
+                evaluate_recipe(
+                    corpus, name, ids, recipe=recipe or "fast", folds=folds, official=official
+                )
+            )
+    _print(reports, as_json=as_json, details=details)
+    _save(reports, tsv, errors)
+
+
+def _shared_sets(model_sets: Sequence[str], corpus: Corpus) -> tuple[str, ...]:
+    if shared := tuple(name for name in model_sets if name in corpus.sets):
+        return shared
+    raise CrmtError(
+        f"the model's sets ({', '.join(model_sets)}) are not in the corpus, which has "
+        f"{', '.join(corpus.sets)}. Use a corpus that has one of them."
+    )
+
+
+def _prediction_folders(predictions: Path, sets: str | None, corpus: Corpus) -> dict[str, Path]:
+    folders = set_folders(predictions, corpus.sets)
+    return {
+        name: folders[name] for name in choose_sets(sets, list(folders), owner=str(predictions))
+    }
+
+
+def _print(reports: Sequence[SetReport], *, as_json: bool, details: bool) -> None:
+    if as_json:
+        click.echo(json.dumps({report.name: report.to_dict() for report in reports}, indent=2))
+        return
+    click.echo(summary_table(reports))
+    if details:
+        click.echo(f"\n{details_table(reports)}")
+
+
+def _save(reports: Sequence[SetReport], tsv: Path | None, errors: Path | None) -> None:
+    if tsv:
+        for report in reports:
+            with atomic_file(tsv / f"{report.name.lower()}_results.tsv") as path:
+                path.write_text(official_tsv(report), encoding="utf-8", newline="")
+    if errors:
+        with atomic_file(errors) as path, path.open("w", encoding="utf-8", newline="") as file:
+            write_mistakes(reports, file)
