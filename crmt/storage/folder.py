@@ -53,6 +53,10 @@ class Folder(ABC):
         with self.open(name) as source, target.open("wb") as copy:
             shutil.copyfileobj(source, copy, _COPY_BYTES)
 
+    def upload(self, name: str, source: Path) -> None:
+        with self.writing(name) as path:
+            shutil.copyfile(source, path)
+
     @abstractmethod
     def files(self, under: str = "") -> list[File]:
         """The files at any depth, by name. A folder that does not exist has none."""
@@ -195,14 +199,17 @@ class S3Folder(Folder):
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        import pyarrow as pa
-
         with tempfile.TemporaryDirectory(prefix="crmt-") as scratch:
             path = Path(scratch, name.rpartition("/")[2])
             with explain_write_errors(str(path)):
                 yield path
-            with pa.memory_map(str(path)) as mapped:
-                self.write(name, mapped.read_buffer())
+            self.upload(name, path)
+
+    def upload(self, name: str, source: Path) -> None:
+        import pyarrow as pa
+
+        with pa.memory_map(str(source)) as mapped:
+            self.write(name, mapped.read_buffer())
 
     def delete(self, name: str) -> None:
         try:

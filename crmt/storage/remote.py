@@ -37,8 +37,7 @@ def upload_folder(folder: Path, location: str, *, last: str) -> None:
     """Copy a folder's files to `location`. Readers take the file `last` as the sign of the rest."""
     remote = open_folder(location)
     for file in sorted(open_folder(folder).files(), key=lambda file: file.name == last):
-        with remote.writing(file.name) as path:
-            shutil.copyfile(folder / file.name, path)
+        remote.upload(file.name, folder / file.name)
 
 
 def _snapshot_name(remote: Folder, files: list[File]) -> str:

@@ -1,0 +1,142 @@
+"""The folder that `batch` writes: its tables, the names of their files, and its manifest."""
+
+from dataclasses import asdict, dataclass, field
+
+import pyarrow as pa
+from pydantic import TypeAdapter
+
+from crmt.bulk.files import decode_json, encode_json, file_stem, short_digest
+from crmt.bulk.shards import Shard
+from crmt.errors import CrmtError
+from crmt.storage.folder import Folder
+
+MANIFEST = "manifest.json"
+REPORT = "report.json"
+MENTIONS, DELETIONS, DOCUMENTS = TABLES = ("mentions", "deletions", "documents")
+CONCEPTS = "concepts"
+LISTED_FAILURES = 100
+"""For each shard. The `error` column of the documents table has them all."""
+
+MENTION_FIELDS = [
+    pa.field("set", pa.string()),
+    pa.field("concept", pa.string()),
+    pa.field("label", pa.string()),
+    pa.field("spans", pa.list_(pa.list_(pa.int32()))),
+    pa.field("text", pa.string()),
+    pa.field("score", pa.float64()),
+]
+_RECORD = [pa.field("doc_id", pa.string()), pa.field("version", pa.int32())]
+_PLACE = [pa.field("shard", pa.string()), pa.field("row", pa.int64())]
+SCHEMAS = {
+    MENTIONS: pa.schema([*_RECORD, *MENTION_FIELDS, *_PLACE]),
+    DELETIONS: pa.schema([("doc_id", pa.string()), ("source", pa.string()), *_PLACE]),
+    DOCUMENTS: pa.schema(
+        [
+            *_RECORD,
+            ("year", pa.int32()),
+            ("journal", pa.string()),
+            ("metadata", pa.large_string()),
+            ("mentions", pa.int32()),
+            ("error", pa.string()),
+            ("source", pa.string()),
+            *_PLACE,
+        ]
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    doc_id: str | None
+    row: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What some committed pieces of one shard hold."""
+
+    pieces: int = 0
+    annotated: int = 0
+    failed: int = 0
+    deletions: int = 0
+    mentions: int = 0
+    stored_bytes: int = 0
+    failures: tuple[Failure, ...] = ()
+
+    def __add__(self, other: "Tally") -> "Tally":
+        failures = sorted(self.failures + other.failures, key=lambda failure: failure.row)
+        return Tally(
+            self.pieces + other.pieces,
+            self.annotated + other.annotated,
+            self.failed + other.failed,
+            self.deletions + other.deletions,
+            self.mentions + other.mentions,
+            self.stored_bytes + other.stored_bytes,
+            tuple(failures[:LISTED_FAILURES]),
+        )
+
+
+TALLY = TypeAdapter(Tally)
+
+
+@dataclass
+class Entry:
+    shard: Shard
+    tally: Tally = field(default_factory=Tally)
+    error: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row that went in has come out."""
+        tally, shard = self.tally, self.shard
+        found = (tally.pieces, tally.annotated + tally.failed, tally.deletions)
+        return not self.error and found == (shard.pieces, shard.documents, shard.deletions)
+
+
+@dataclass(frozen=True)
+class Model:
+    location: str
+    fingerprint: str
+    sets: tuple[str, ...]
+    min_score: float | None = None
+
+
+@dataclass
+class Manifest:
+    """Commits the output: `export` reads the shards that it lists as complete, and no others."""
+
+    model: Model
+    shards: str
+    entries: list[Entry]
+
+    def save(self, out: Folder) -> None:
+        out.write(MANIFEST, encode_json(asdict(self)))
+
+
+def read_manifest(out: Folder) -> Manifest | None:
+    if not out.find(MANIFEST):
+        return None
+    location = out.locate(MANIFEST)
+    try:
+        return TypeAdapter(Manifest).validate_python(decode_json(out.read(MANIFEST), location))
+    except ValueError:
+        raise CrmtError(
+            f"{location}: it is damaged, or `crmt batch` did not write it. "
+            "Restore it from a copy, or choose another folder."
+        ) from None
+
+
+def shard_prefix(shard: Shard, model: Model) -> str:
+    """Begins the names of a shard's output files. Other content or another model changes it."""
+    columns = asdict(shard.columns) if shard.columns else None
+    key = short_digest(shard.name, shard.sha256, shard.piece_rows, columns, model.fingerprint)
+    return f"{file_stem(shard.name)}-{key}"
+
+
+def piece_file(table: str, prefix: str, piece: int) -> str:
+    return f"{table}/{prefix}-{piece:05}.parquet"
+
+
+def concept_file(set_name: str) -> str:
+    return f"{CONCEPTS}/{set_name}.parquet"
