@@ -17,7 +17,7 @@ class Selection:
     prefixes: tuple[str, ...] = ()
     """The set's own id prefixes. None at all means the file's main prefix."""
     namespace: str = ""
-    """The one namespace of those prefixes to keep, as for the three parts of GO."""
+    """The one namespace to keep, as for the three parts of GO. Classes without any stay."""
     extensions: bool = False
     """Whether to keep extension classes too, whose prefixes end in `_EXT`."""
     excluded_subtrees: tuple[str, ...] = ()
@@ -75,7 +75,7 @@ class Selection:
                 continue
             name = prefix(concept)
             if name in own:
-                if self.namespace and term.namespace != self.namespace:
+                if self.namespace and term.namespace not in (self.namespace, ""):
                     continue
             elif not (self.extensions and name.endswith("_EXT")):
                 continue

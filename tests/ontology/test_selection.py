@@ -22,11 +22,12 @@ def test_namespace_subtrees_and_extensions():
         Term("GO:2", namespace="component"),
         Term("GO:3", namespace="process"),
         Term("GO:4", namespace="process", parents=("GO:1", "GO:3")),
-        Term("CL_GO_EXT:cell"),
+        Term("GO:5"),
+        Term("CL_GO_EXT:cell", namespace="other"),
         Term("BFO:1"),
     )
     selection = Selection(("GO",), "process", extensions=True, excluded_subtrees=("GO:3",))
-    assert list(selection.apply(source).terms) == ["GO:1", "CL_GO_EXT:cell"]
+    assert list(selection.apply(source).terms) == ["GO:1", "GO:5", "CL_GO_EXT:cell"]
 
 
 def test_old_ids_lead_to_the_current_class():
