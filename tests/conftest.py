@@ -53,3 +53,22 @@ def run_crmt():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_craft(tmp_path_factory):
+    from tests.toy_corpus import write_toy_craft
+
+    return write_toy_craft(tmp_path_factory.mktemp("toy") / "craft")
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_craft, tmp_path_factory):
+    """A model of the sets CL, UBERON and CL_EXT. Copy it before changing it."""
+    from crmt.formats.corpus import open_corpus
+    from crmt.pipeline.training import train
+
+    corpus = open_corpus(toy_craft)
+    model = tmp_path_factory.mktemp("toy") / "model"
+    train(corpus, model, sets=corpus.sets)
+    return model

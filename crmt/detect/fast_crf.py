@@ -1,0 +1,110 @@
+"""The default detector: a CRF over word, shape and dictionary features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from crmt.detect.chain import BEGIN, INSIDE, TAGS, Chain, word_features
+from crmt.detect.matches import MEMORY, NAMES, familiarity, token_codes
+from crmt.detect.spans import Lesson
+from crmt.kernels import Array
+from crmt.ontology.memory import Lexicons
+from crmt.text.batch import Batch
+
+# Doubtful spans are passed on too: the linker knows things that the tagger does not.
+LEAST_PROBABILITY = 0.01
+_SAMPLED_STRETCH = 8
+
+
+class FastCrfSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: Literal["fast-crf"]
+    l1: float = Field(default=0.2, ge=0)
+    l2: float = Field(default=0.5, ge=0)
+    iterations: int = Field(default=80, ge=1)
+    folds: int = Field(default=4, ge=2)
+    background: float = Field(default=0.25, gt=0, le=1)
+
+
+@dataclass(frozen=True)
+class FastCrf:
+    chain: Chain
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: FastCrfSettings, seed: int) -> tuple[Self, Array]:
+        """Returns the detector, and spans for each training document from a CRF that lacked it."""
+        import pycrfsuite
+
+        from crmt.detect.crfsuite import Attributes, stretches, train_chain
+
+        arrays = lesson.batch.arrays
+        features, codes = encode(lesson.batch, lesson.lexicons)
+        attributes = Attributes(arrays, features, codes)
+        tags = gold_tags(lesson)
+        folds = arrays.tokens["document"] % settings.folds
+        trainer = pycrfsuite.Trainer(verbose=False)
+        trainer.set_params(
+            {
+                "c1": settings.l1,
+                "c2": settings.l2,
+                "max_iterations": settings.iterations,
+                "feature.possible_transitions": True,
+            }
+        )
+        kept = _sample(tags, codes, settings.background, seed)
+        for start, end in stretches(arrays, kept):
+            labels = [TAGS[tag] for tag in tags[start:end]]
+            trainer.append(attributes.of(start, end), labels, int(folds[start]))
+
+        detector = cls(train_chain(trainer))
+        held_out = []
+        for fold in np.unique(folds).tolist():
+            can_hold_out = tags[folds != fold].any()
+            chain = train_chain(trainer, without_group=fold) if can_hold_out else detector.chain
+            spans = chain.spans(arrays, features, codes, LEAST_PROBABILITY)
+            held_out.append(spans[folds[spans["start"]] == fold])
+        return detector, np.sort(np.concatenate(held_out), order=["start", "end"])
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        return self.chain.spans(batch.arrays, *encode(batch, lexicons), LEAST_PROBABILITY)
+
+    def save(self, folder: Path) -> None:
+        self.chain.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(Chain.load(folder))
+
+
+def encode(batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
+    """The features of each word, and the codes of each token."""
+    features = word_features(batch.words, familiarity(batch.words, lexicons.names))
+    return features, token_codes(batch.arrays, batch.forms, lexicons)
+
+
+def gold_tags(lesson: Lesson) -> Array:
+    """Each piece of a discontinuous mention is tagged by itself, where no other mention lies."""
+    pieces = [
+        (len(mention.spans), *lesson.batch.token_range(number, span))
+        for number, document in enumerate(lesson.documents)
+        for mention in document.mentions
+        for span in mention.spans
+    ]
+    tags = np.zeros(len(lesson.batch.tokens), np.uint8)
+    for _, start, end in sorted(pieces, key=lambda piece: (piece[0], piece[1] - piece[2])):
+        if start < end and not tags[start:end].any():
+            tags[start], tags[start + 1 : end] = BEGIN, INSIDE
+    return tags
+
+
+def _sample(tags: Array, codes: Array, background: float, seed: int) -> Array:
+    """The tokens to train on: those near a mention or a name, and a share of the rest."""
+    notable = (tags | codes[NAMES] | codes[MEMORY]) > 0
+    near = notable | np.roll(notable, 1) | np.roll(notable, -1)
+    drawn = np.random.default_rng(seed).random(len(tags) // _SAMPLED_STRETCH + 1) < background
+    kept: Array = near | drawn.repeat(_SAMPLED_STRETCH)[: len(tags)]
+    return kept

@@ -1,0 +1,176 @@
+"""Dictionary evidence for each token: the longest name over it, and what it abbreviates."""
+
+import numpy as np
+
+from crmt.kernels import NO_KEY, Array, Table, combine, find, kernel, step
+from crmt.ontology.lexicon import BAG, EXACT, HEAD, SHARED, SPELLED, WORD, is_visible
+from crmt.ontology.memory import Lexicons
+from crmt.text.abbreviations import SHORT
+from crmt.text.phrases import Phrase, add_word, empty_phrase
+from crmt.text.tokens import GLUED, Tokens
+from crmt.text.words import CAPITALISED, HYPHEN, PERIOD, STOP, UPPER
+
+# A token has one code in each channel. Code 0 says nothing.
+GLUE, NAMES, MEMORY, ABBREVIATION = range(4)
+CHANNELS = 4
+CODES = 64
+
+_NO_MATCH, _ROOTS, _OTHER_CASE, _SAME_CASE = range(4)
+_LONGEST_NAME = 12
+_SHORT_NAME = 3
+_BY_CORE = 60
+
+
+@kernel
+def familiarity(words: Array, names: Table) -> Array:
+    """For each word, how many names have it and how many end in it, each on a scale of 0 to 4."""
+    scales = np.zeros((len(words), 2), np.uint8)
+    for w in range(len(words)):
+        for column, kind in enumerate((WORD, HEAD)):
+            first, last = find(names, combine(words[w]["bag"], kind))
+            if first == last or names.entries[first]["source"] != SHARED:
+                break
+            count = names.entries[first]["detail"]
+            scales[w, column] = 1 + (count >= 3) + (count >= 20) + (count >= 200)
+    return scales
+
+
+@kernel
+def known_words(words: Array, lexicon: Table) -> Array:
+    """Whether some name has each word. Searches stop at the others."""
+    known = np.empty(len(words), np.bool_)
+    for w in range(len(words)):
+        first, last = find(lexicon, combine(words[w]["bag"], WORD))
+        known[w] = first < last
+    return known
+
+
+def token_codes(arrays: Tokens, forms: Array, lexicons: Lexicons) -> Array:
+    codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
+    for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
+        known = known_words(arrays.words, lexicon)
+        _mark_names(arrays, lexicon, known, lexicons.cross_fit, codes[channel])
+    _mark_glue_and_short_forms(arrays, forms, codes)
+    return codes
+
+
+@step
+def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) -> int:
+    """0 if the phrase is no name. Else twice its closeness, plus 1 for an exact synonym."""
+    best = 0
+    for attempt in range(3):
+        if attempt == 1 and phrase.loose == phrase.folded:
+            continue
+        spelling = phrase.loose if attempt else phrase.folded
+        key = combine(phrase.bag, BAG) if attempt == 2 else combine(spelling, SPELLED)
+        first, last = find(lexicon, key)
+        for i in range(first, last):
+            entry = lexicon.entries[i]
+            if not is_visible(entry, held_out):
+                continue
+            same_case = entry["detail"] == np.uint32(phrase.cased)
+            same_case |= entry["is_lower"] and not has_capitals
+            closeness = _ROOTS if attempt == 2 else _SAME_CASE if same_case else _OTHER_CASE
+            best = max(best, 2 * closeness + (entry["scope"] >= EXACT))
+        if best:
+            break
+    return best
+
+
+@step
+def _longest_name(
+    arrays: Tokens, lexicon: Table, known: Array, start: int, held_out: int
+) -> tuple[int, int]:
+    """The end and the quality of the longest name of several tokens that starts here."""
+    tokens, words = arrays.tokens, arrays.words
+    limit = min(arrays.sentences[tokens[start]["sentence"] + 1], start + _LONGEST_NAME)
+    first = words[tokens[start]["word"]]
+    phrase, has_capitals = add_word(empty_phrase(), first), first["case"] == UPPER
+    all_known, glued = known[tokens[start]["word"]], True
+    best_end = best = 0
+    for i in range(start + 1, limit):
+        word = words[tokens[i]["word"]]
+        glued &= tokens[i]["gap"] == GLUED
+        all_known &= word["kind"] >= STOP or known[tokens[i]["word"]]
+        # Unknown words may still spell a name between them, as "TGF-β" spells "TGFbeta".
+        if not (all_known or glued):
+            break
+        if word["kind"] > STOP:
+            inside = i + 1 < limit and tokens[i]["gap"] == tokens[i + 1]["gap"] == GLUED
+            is_initial = word["kind"] == PERIOD and i == start + 1 and first["length"] == 1
+            if not (inside or is_initial or word["kind"] == HYPHEN):
+                break
+            continue
+        phrase = add_word(phrase, word)
+        has_capitals |= word["case"] >= CAPITALISED
+        quality = _match(lexicon, phrase, has_capitals, held_out) if word["kind"] < STOP else 0
+        if quality:
+            best_end, best = i + 1, quality
+    return best_end, best
+
+
+@step
+def _word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
+    """The code of a word that is a name by itself, or is one without its prefix."""
+    word = words[w]
+    if word["bag"] == NO_KEY:
+        return 0
+    has_capitals = word["case"] == UPPER
+    quality = _match(lexicon, add_word(empty_phrase(), word), has_capitals, held_out)
+    if quality:
+        return 8 * (word["length"] <= _SHORT_NAME) + quality
+    if word["core"] < 0:
+        return 0
+    quality = _match(lexicon, add_word(empty_phrase(), words[word["core"]]), False, held_out)
+    return _BY_CORE + quality // 2 if quality else 0
+
+
+@kernel
+def _mark_names(
+    arrays: Tokens, lexicon: Table, known: Array, cross_fit: bool, codes: Array
+) -> None:
+    """A code tells the name's quality, and the token's place: alone, first, inside or last."""
+    tokens, words = arrays.tokens, arrays.words
+    alone = np.empty(len(words), np.uint8)
+    for w in range(len(words)):
+        alone[w] = _word_code(words, w, lexicon, SHARED)
+    lengths = np.zeros(len(tokens), np.uint8)
+    for start in range(len(tokens)):
+        w = tokens[start]["word"]
+        held_out = tokens[start]["document"] if cross_fit else SHARED
+        if alone[w] and not lengths[start]:
+            codes[start] = _word_code(words, w, lexicon, held_out) if cross_fit else alone[w]
+        if words[w]["kind"] >= STOP or start + 1 == len(tokens):
+            continue
+        if not known[w] and tokens[start + 1]["gap"] != GLUED:
+            continue
+        end, quality = _longest_name(arrays, lexicon, known, start, held_out)
+        for i in range(start, end):
+            if end - start > lengths[i]:
+                place = 2 if i == start else 4 if i == end - 1 else 3
+                lengths[i], codes[i] = end - start, 8 * place + quality
+
+
+@step
+def _coverage_of(codes: Array, start: int, end: int) -> int:
+    """Whether names lie nowhere in a long form, within it, at its end, or over all of it."""
+    count = 0
+    for i in range(start, end):
+        count += codes[i] != 0
+    return 3 if count == end - start else 2 if codes[end - 1] else 1 if count else 0
+
+
+@kernel
+def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> None:
+    tokens = arrays.tokens
+    for i in range(len(tokens)):
+        if tokens[i]["gap"] == GLUED:
+            codes[GLUE, i] = 1
+        elif i == 0 or tokens[i]["sentence"] != tokens[i - 1]["sentence"]:
+            codes[GLUE, i] = 2
+        form = forms[i]
+        if form["role"] == SHORT:
+            names = _coverage_of(codes[NAMES], form["twin_start"], form["twin_end"])
+            memory = _coverage_of(codes[MEMORY], form["twin_start"], form["twin_end"])
+            for k in range(i, form["end"]):
+                codes[ABBREVIATION, k] = 1 + names + 4 * memory + 16 * (k > i)

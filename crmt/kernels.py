@@ -1,0 +1,119 @@
+"""Numba compilation, and the hashing and key tables that the compiled code shares.
+
+Words, names and features are all 64-bit keys. Saved models hold these keys, so a change to any
+hash here needs a new model format version.
+"""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Key = np.uint64
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+NO_KEY = np.uint64(0)
+BASE = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_SPREAD = np.uint64(0xD6E8FEB86659FD93)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the machine code on disk for later runs."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a part of a kernel that allocates nothing.
+
+    Such code needs no reference counts, which would cost more than a table look-up does.
+    """
+    compile_part = numba.njit(
+        error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )
+    return cast(Function, compile_part(function))
+
+
+def key_of(text: str) -> Key:
+    """A key for one string, such as an id. The same on every run and machine."""
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return np.uint64(int.from_bytes(digest, "little"))
+
+
+@step
+def combine(first: Key, second: Key) -> Key:
+    """A well-spread key for an ordered pair of values."""
+    key = np.uint64(first) * BASE + np.uint64(second)
+    key = (key ^ (key >> _HALF)) * _SPREAD
+    key = (key ^ (key >> _HALF)) * _SPREAD
+    return key ^ (key >> _HALF)
+
+
+class Table(NamedTuple):
+    """Records sorted by their `key` field, and where each slice of the key space begins."""
+
+    entries: Array
+    buckets: Array
+
+
+def make_table(entries: Array) -> Table:
+    """Index records by key. Records with the same key keep their order."""
+    entries = entries[np.argsort(entries["key"], kind="stable")]
+    size = 2 * len(entries) + 1
+    slots = ((entries["key"] >> _HALF) * np.uint64(size)) >> _HALF
+    buckets = np.zeros(size + 1, np.int32)
+    np.cumsum(np.bincount(slots.astype(np.int64), minlength=size), out=buckets[1:])
+    return Table(read_only(entries), read_only(buckets))
+
+
+def read_only(array: Array) -> Array:
+    """Give an array the type of a memory-mapped one, so that kernels are compiled only once."""
+    array.flags.writeable = False
+    return array
+
+
+def entries_under(table: Table, key: Key) -> Array:
+    """The entries that have this key, for code that is not compiled."""
+    slot = ((int(key) >> 32) * (len(table.buckets) - 1)) >> 32
+    bucket = table.entries[table.buckets[slot] : table.buckets[slot + 1]]
+    return bucket[bucket["key"] == key]
+
+
+@step
+def find(table: Table, key: Key) -> tuple[int, int]:
+    """The range of entries that have this key. It is empty if there is none."""
+    slot = np.int64(((key >> _HALF) * np.uint64(len(table.buckets) - 1)) >> _HALF)
+    first, limit = np.int64(table.buckets[slot]), np.int64(table.buckets[slot + 1])
+    while first < limit and table.entries[first]["key"] < key:
+        first += 1
+    last = first
+    while last < limit and table.entries[last]["key"] == key:
+        last += 1
+    return int(first), int(last)
+
+
+@kernel
+def number_keys(keys: Array) -> tuple[Array, Array]:
+    """Number the distinct keys in order of appearance.
+
+    Returns each key's number, and for each number the position of its first key.
+    """
+    size = 2 * len(keys) + 1
+    slots = np.zeros(size, np.int32)
+    numbers = np.empty(len(keys), np.int32)
+    firsts = np.empty(len(keys), np.int32)
+    count = 0
+    for i in range(len(keys)):
+        slot = np.int64(((keys[i] >> _HALF) * np.uint64(size)) >> _HALF)
+        while slots[slot] and keys[firsts[slots[slot] - 1]] != keys[i]:
+            slot = slot + 1 if slot + 1 < size else np.int64(0)
+        if not slots[slot]:
+            firsts[count] = i
+            count += 1
+            slots[slot] = count
+        numbers[i] = slots[slot] - 1
+    return numbers, firsts[:count]

@@ -1,0 +1,160 @@
+"""The places where a mention may be: the detector's spans, and two kinds that it cannot tag."""
+
+import numpy as np
+
+from crmt.detect.matches import known_words
+from crmt.document import Span
+from crmt.kernels import NO_KEY, Array, Key, combine, find, kernel, step
+from crmt.ontology.lexicon import BAG, SHARED, is_visible
+from crmt.ontology.memory import Lexicons
+from crmt.text.batch import Batch
+from crmt.text.tokens import Tokens
+from crmt.text.words import STOP
+
+# Tokens from `start` to `end`, less those in the gap. A place with no gap has it empty, at `end`.
+PLACE = np.dtype(
+    [
+        ("start", "i4"),
+        ("gap_start", "i4"),
+        ("gap_end", "i4"),
+        ("end", "i4"),
+        ("trim", "i4"),  # letters of a prefix that are left out of the first token
+        ("probability", "f4"),
+    ]
+)
+
+_LEAST_ANCHOR_PROBABILITY = 0.05
+_WIDEST_GAP = 10
+_LONGEST_PIECE = 4
+
+
+def propose_places(arrays: Tokens, spans: Array, lexicons: Lexicons) -> Array:
+    """Each span; each again without its prefix ("post|natal"); and names with a gap in them."""
+    whole = np.zeros(len(spans), PLACE)
+    whole["start"], whole["probability"] = spans["start"], spans["probability"]
+    whole["gap_start"] = whole["gap_end"] = whole["end"] = spans["end"]
+    trims = arrays.words["prefix_length"][arrays.tokens["word"][spans["start"]]]
+    trimmed = whole[trims > 0]
+    trimmed["trim"] = trims[trims > 0]
+    known = known_words(arrays.words, lexicons.names) | known_words(arrays.words, lexicons.memory)
+    gapped = _gapped_places(arrays, spans, lexicons, known)
+    order = np.lexsort([gapped[field] for field in ("gap_end", "gap_start", "end", "start")])
+    bounds = gapped[["start", "gap_start", "gap_end", "end"]][order]
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = bounds[1:] != bounds[:-1]
+    return np.concatenate([whole, trimmed, gapped[order[is_new]]])
+
+
+@step
+def _is_name(lexicons: Lexicons, bag: Key, held_out: int) -> bool:
+    key = combine(bag, BAG)
+    for lexicon in (lexicons.names, lexicons.memory):
+        first, last = find(lexicon, key)
+        for i in range(first, last):
+            if is_visible(lexicon.entries[i], held_out):
+                return True
+    return False
+
+
+@step
+def _kind(arrays: Tokens, i: int) -> int:
+    return int(arrays.words[arrays.tokens[i]["word"]]["kind"])
+
+
+@step
+def _put(arrays: Tokens, bounds: tuple[int, int, int, int], places: Array, count: int) -> int:
+    start, gap_start, gap_end, end = bounds
+    # A preposition belongs to the mention: "[surface of] the [bone]".
+    if _kind(arrays, gap_start) == STOP:
+        gap_start += 1
+    elif (
+        _kind(arrays, gap_end - 1) == STOP
+        and arrays.words[arrays.tokens[gap_end - 1]["word"]]["length"] == 2
+    ):
+        gap_end -= 1
+    if gap_start >= gap_end or count == len(places):
+        return count
+    place = places[count]
+    place["start"], place["gap_start"], place["gap_end"] = start, gap_start, gap_end
+    place["end"], place["trim"], place["probability"] = end, 0, 0
+    return count + 1
+
+
+@step
+def _partners(
+    arrays: Tokens,
+    lexicons: Lexicons,
+    known: Array,
+    piece: tuple[int, int],
+    way: int,
+    places: Array,
+    count: int,
+) -> int:
+    """Find the pieces, after this one (`way` 1) or before it (-1), that complete a name with it."""
+    tokens, words = arrays.tokens, arrays.words
+    start, end = piece
+    sentence = tokens[start]["sentence"]
+    low, high = arrays.sentences[sentence], arrays.sentences[sentence + 1]
+    held_out = tokens[start]["document"] if lexicons.cross_fit else SHARED
+    own_bag = NO_KEY
+    for i in range(start, end):
+        own_bag += words[tokens[i]["word"]]["bag"]
+    edge = end - 1 if way > 0 else start
+    for gap in range(1, _WIDEST_GAP + 1):
+        near, bag = edge + way * (gap + 1), own_bag
+        for size in range(_LONGEST_PIECE):
+            far = near + way * size
+            if not low <= far < high:
+                break
+            w = tokens[far]["word"]
+            if words[w]["bag"] == NO_KEY and size:
+                continue
+            if not known[w]:
+                break
+            bag += words[w]["bag"]
+            if _is_name(lexicons, bag, held_out):
+                bounds = (start, end, near, far + 1) if way > 0 else (far, near + 1, start, end)
+                count = _put(arrays, bounds, places, count)
+    return count
+
+
+@kernel
+def _gapped_places(arrays: Tokens, spans: Array, lexicons: Lexicons, known: Array) -> Array:
+    """One piece is a likely span, or its near or far end: "[red] and white [blood cells]"."""
+    room = 4 * _LONGEST_PIECE * _WIDEST_GAP * _LONGEST_PIECE
+    places = np.empty(room + len(spans), PLACE)
+    count = 0
+    for span in spans:
+        if span["probability"] < _LEAST_ANCHOR_PROBABILITY:
+            continue
+        if count + room > len(places):
+            places = np.concatenate((places, places))
+        start, end = np.int64(span["start"]), np.int64(span["end"])
+        for size in range(1, min(end - start, _LONGEST_PIECE + 1) + 1):
+            for way in (1, -1):
+                piece = (start, start + size) if way > 0 else (end - size, end)
+                if (
+                    known[arrays.tokens[piece[0]]["word"]]
+                    and known[arrays.tokens[piece[1] - 1]["word"]]
+                ):
+                    count = _partners(arrays, lexicons, known, piece, way, places, count)
+    return places[:count]
+
+
+def character_bounds(batch: Batch, places: Array) -> tuple[Array, Array]:
+    """Each place's document, and its start, gap start, gap end and end in that one's text."""
+    tokens = batch.tokens
+    documents = tokens["document"][places["start"]]
+    is_gapped = places["gap_start"] < places["end"]
+    end = tokens["end"][places["end"] - 1]
+    bounds = (
+        tokens["start"][places["start"]] + places["trim"],
+        tokens["end"][places["gap_start"] - 1],
+        np.where(is_gapped, tokens["start"][places["gap_end"] * is_gapped], end),
+        end,
+    )
+    return documents, np.stack(bounds, axis=1) - batch.offsets[documents, None]
+
+
+def spans_of(start: int, gap_start: int, gap_end: int, end: int) -> tuple[Span, ...]:
+    return ((start, gap_start), (gap_end, end)) if gap_start < end else ((start, end),)

@@ -1,0 +1,82 @@
+"""A model's manifest: what each set was made from, and which files hold it."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+from crmt.errors import CrmtError
+from crmt.recipes.recipe import Recipe, describe_faults
+from crmt.storage.atomic import atomic_file
+
+MANIFEST = "manifest.json"
+FORMAT = "crmt-model"
+FORMAT_VERSION = 1
+
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class Part(BaseModel):
+    """A folder of the model. Its name follows from its content, and it never changes."""
+
+    folder: FileName
+    files: dict[FileName, str]
+    """The SHA-256 of each file."""
+
+
+class OntologyPart(Part):
+    version: str
+    checksum: str
+    selection: dict[str, Any]
+    concepts: int
+    trained_concepts_only: bool = False
+
+
+class LearnedPart(Part):
+    recipe: Recipe
+    documents: tuple[str, ...]
+    libraries: dict[str, str]
+
+
+class SetEntry(BaseModel):
+    learned: LearnedPart
+    ontology: OntologyPart
+
+
+class Manifest(BaseModel):
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    sets: dict[str, SetEntry] = {}
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        fault = f"this is no model, as it has no {MANIFEST}" if folder.exists() else "no such model"
+        raise CrmtError(f"{folder}: {fault}. `crmt train` makes one.")
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise damaged(path, "it is not JSON") from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise CrmtError(f"{path}: this is not the manifest of a crmt model.")
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise CrmtError(
+            f"{folder}: the model has format version {version}, and this crmt reads up to "
+            f"{FORMAT_VERSION}. Upgrade crmt."
+        )
+    try:
+        return Manifest.model_validate(content)
+    except ValidationError as error:
+        raise damaged(path, describe_faults(error)) from error
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    with atomic_file(folder / MANIFEST) as scratch:
+        scratch.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def damaged(path: Path, fault: str) -> CrmtError:
+    return CrmtError(f"{path}: the model is damaged ({fault}). Copy it again, or train a new one.")

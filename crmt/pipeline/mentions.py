@@ -1,0 +1,75 @@
+"""A batch's links as a table of mentions, and such a table as objects."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from crmt.document import GAP, Mention
+from crmt.kernels import Array
+from crmt.link.places import character_bounds
+from crmt.link.ranker import Links
+from crmt.ontology.index import Index
+from crmt.text.batch import Batch
+
+MENTION_SCHEMA = pa.schema(
+    {
+        "document": pa.int32(),
+        "set": pa.string(),
+        "concept": pa.string(),
+        "label": pa.string(),
+        "spans": pa.list_(pa.list_(pa.int32())),
+        "text": pa.string(),
+        "score": pa.float64(),
+    }
+)
+
+
+def mention_table(
+    batch: Batch, found: Mapping[str, tuple[Index, Links]], first_document: int = 0
+) -> tuple[pa.Table, Array]:
+    """The winners of all sets in text order, and where each row stood among them, set by set."""
+    places, concepts, scores = [], [], []
+    for index, links in found.values():
+        winners = links.findings.candidates[links.winners]
+        places.append(links.findings.places[winners["place"]])
+        concepts.append(index.concepts.select(["id", "label"]).take(winners["concept"].copy()))
+        scores.append(links.scores[links.winners])
+    sets = np.arange(len(found)).repeat([len(each) for each in places])
+    documents, bounds = character_bounds(batch, np.concatenate(places))
+    starts = batch.offsets[documents] + bounds[:, 0]
+    order = np.lexsort((sets, bounds[:, 3], starts))
+    documents, bounds = documents[order], bounds[order]
+    named = pa.Table.from_batches(concepts).combine_chunks().take(order)
+    columns = [
+        pa.array(documents + first_document, pa.int32()),
+        pa.array(list(found), pa.string()).take(sets[order]),
+        named["id"],
+        named["label"],
+        _spans(bounds),
+        _texts(batch.text, bounds + batch.offsets[documents, None]),
+        pa.array(np.concatenate(scores)[order]),
+    ]
+    return pa.table(columns, schema=MENTION_SCHEMA), order
+
+
+def _spans(bounds: Array) -> pa.ListArray:
+    is_gapped = bounds[:, 1] < bounds[:, 3]
+    kept = np.stack([np.ones_like(is_gapped), is_gapped], axis=1)
+    offsets = bounds.reshape(-1, 2, 2)[kept].astype(np.int32).ravel()
+    pairs = pa.ListArray.from_arrays(np.arange(0, len(offsets) + 1, 2, np.int32), offsets)
+    return pa.ListArray.from_arrays(np.append(0, np.cumsum(1 + is_gapped)).astype(np.int32), pairs)
+
+
+def _texts(text: str, bounds: Array) -> pa.Array:
+    texts = [text[a:b] for a, b in zip(bounds[:, 0].tolist(), bounds[:, 1].tolist(), strict=True)]
+    for row in np.flatnonzero(bounds[:, 1] < bounds[:, 3]).tolist():
+        texts[row] += GAP + text[bounds[row, 2] : bounds[row, 3]]
+    return pa.array(texts, pa.string())
+
+
+def mentions_in(table: pa.Table) -> Iterator[tuple[int, Mention]]:
+    """Each row's document and mention."""
+    columns = (column.to_pylist() for column in table.columns)
+    for document, name, concept, label, spans, text, score in zip(*columns, strict=True):
+        yield document, Mention(name, concept, label, tuple(map(tuple, spans)), text, score)

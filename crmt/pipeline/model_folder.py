@@ -1,0 +1,167 @@
+"""The model folder: parts that never change, and a manifest that is swapped in last."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crmt.errors import CrmtError
+from crmt.pipeline.manifest import (
+    MANIFEST,
+    Manifest,
+    Part,
+    SetEntry,
+    damaged,
+    read_manifest,
+    write_manifest,
+)
+from crmt.sets import CORE, EXTENSIONS
+from crmt.storage.atomic import atomic_folder
+from crmt.storage.folder import is_remote, open_folder
+from crmt.storage.remote import local_folder, upload_folder
+
+PARTS = "parts"
+STARTER = Path(__file__).parent.parent / "starter"
+
+
+class Packed(NamedTuple):
+    """A part's files in memory, so that a worker needs no access to the model folder."""
+
+    folder: str
+    contents: dict[str, bytes]
+    checksums: dict[str, str]
+
+    def fields(self) -> dict[str, Any]:
+        return {"folder": self.folder, "files": self.checksums}
+
+
+def pack(name: str, save: Callable[[Path], None]) -> Packed:
+    with tempfile.TemporaryDirectory() as scratch:
+        save(Path(scratch))
+        contents = {path.name: path.read_bytes() for path in sorted(Path(scratch).iterdir())}
+    checksums = {file: hashlib.sha256(content).hexdigest() for file, content in contents.items()}
+    digest = hashlib.sha256(json.dumps(checksums).encode()).hexdigest()
+    return Packed(f"{name}-{digest[:12]}", contents, checksums)
+
+
+def checked_part(model: Path, part: Part) -> Path:
+    """The part's folder, once every file is whole. Compiled code would trust a damaged one."""
+    folder = model / PARTS / part.folder
+    for name, checksum in part.files.items():
+        path = folder / name
+        if not path.is_file():
+            raise damaged(path, "this file is missing")
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != checksum:
+                raise damaged(path, "this file is not as it was written")
+    return folder
+
+
+class ModelUpdate:
+    """New sets on their way into a model. Nothing shows there until all have come."""
+
+    def __init__(self, staging: Path, current: Manifest) -> None:
+        self.current = current
+        self.sets: dict[str, SetEntry] = {}
+        self._staging = staging
+
+    def put(self, name: str, entry: SetEntry, *parts: Packed) -> None:
+        self.sets[name] = entry
+        for part in parts:
+            folder = self._staging / PARTS / part.folder
+            folder.mkdir(parents=True, exist_ok=True)
+            for file, content in part.contents.items():
+                (folder / file).write_bytes(content)
+
+
+@contextmanager
+def updating(location: str | Path) -> Iterator[ModelUpdate]:
+    """Add sets to the model at a path or s3:// URI, or start one there. Other sets are kept."""
+    if is_remote(str(location)):
+        with _updating_remote(str(location)) as update:
+            yield update
+        return
+    model = Path(location).resolve()
+    current = _manifest_if_any(model)
+    # Beside the model, so that a place that cannot be written is found before the training.
+    model.parent.mkdir(parents=True, exist_ok=True)
+    beside = model if model.is_dir() and current.sets else model.parent
+    with tempfile.TemporaryDirectory(prefix=f".{model.name}.", dir=beside) as scratch:
+        update = ModelUpdate(Path(scratch), current)
+        yield update
+        _commit(Path(scratch), model, update.sets)
+
+
+def _manifest_if_any(model: Path) -> Manifest:
+    if not model.exists() or (model.is_dir() and not any(model.iterdir())):
+        return Manifest()
+    if not (model / MANIFEST).exists():
+        raise CrmtError(f"{model}: this exists and is not a model. Choose a new or empty folder.")
+    return read_manifest(model)
+
+
+def _commit(staging: Path, model: Path, sets: Mapping[str, SetEntry]) -> None:
+    from crmt.storage.locks import exclusive
+
+    if not _manifest_if_any(model).sets:
+        with atomic_folder(model) as scratch:
+            (staging / PARTS).rename(scratch / PARTS)
+            write_manifest(scratch, _with_sets(Manifest(), sets))
+        return
+    with exclusive(open_folder(model)):
+        manifest = _with_sets(read_manifest(model), sets)
+        for part in _parts_of(Manifest(sets=dict(sets))):
+            if (staging / PARTS / part.folder).is_dir():
+                _install(staging, model, part)
+        write_manifest(model, manifest)
+        used = {part.folder for part in _parts_of(manifest)}
+        for folder in (model / PARTS).iterdir():
+            if folder.name not in used:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _install(staging: Path, model: Path, part: Part) -> None:
+    with suppress(CrmtError):
+        checked_part(model, part)
+        return
+    target = model / PARTS / part.folder
+    shutil.rmtree(target, ignore_errors=True)
+    with atomic_folder(target) as scratch:
+        for name in part.files:
+            (staging / PARTS / part.folder / name).rename(scratch / name)
+
+
+@contextmanager
+def _updating_remote(location: str) -> Iterator[ModelUpdate]:
+    from crmt.storage.locks import LEASES, exclusive
+
+    remote = open_folder(location)
+    with exclusive(remote), tempfile.TemporaryDirectory() as scratch:
+        if remote.find(MANIFEST):
+            Path(scratch, MANIFEST).write_bytes(remote.read(MANIFEST))
+        elif any(not file.name.startswith((LEASES, PARTS)) for file in remote.files()):
+            raise CrmtError(f"{remote}: this exists and is not a model. Choose a new folder.")
+        update = ModelUpdate(Path(scratch), _manifest_if_any(Path(scratch)))
+        yield update
+        write_manifest(Path(scratch), _with_sets(update.current, update.sets))
+        upload_folder(Path(scratch), location, last=MANIFEST)
+
+
+def _with_sets(manifest: Manifest, sets: Mapping[str, SetEntry]) -> Manifest:
+    merged = {**manifest.sets, **sets}
+    standard = [name for name in (*CORE, *EXTENSIONS) if name in merged]
+    names = standard + sorted(set(merged) - set(standard))
+    return Manifest(sets={name: merged[name] for name in names})
+
+
+def _parts_of(manifest: Manifest) -> list[Part]:
+    return [part for entry in manifest.sets.values() for part in (entry.learned, entry.ontology)]
+
+
+def locate(location: str | Path | None) -> Path:
+    """The local folder of a model. None and "starter" mean the one inside the package."""
+    return STARTER if location in (None, "starter") else local_folder(str(location))

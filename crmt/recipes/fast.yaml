@@ -1,0 +1,5 @@
+# The default recipe. docs/recipes.md explains each setting.
+detector:
+  name: fast-crf
+linker:
+  name: ranker

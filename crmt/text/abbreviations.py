@@ -1,0 +1,146 @@
+"""Abbreviations that a document defines as "long form (short form)", and where they recur.
+
+Letters are matched from right to left, as Schwartz and Hearst (2003) describe.
+"""
+
+import numpy as np
+
+from crmt.kernels import NO_KEY, Array, Key, combine, kernel, number_keys, step
+from crmt.text.tokens import GLUED, Tokenised, Tokens
+from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD
+
+# One record a token. It is filled on the first token of a short or a long form.
+FORM = np.dtype([("end", "i4"), ("twin_start", "i4"), ("twin_end", "i4"), ("role", "i4")])
+NEITHER, SHORT, LONG = range(3)
+
+_MOST_SHORT_TOKENS = 6
+_MOST_SHORT_CHARACTERS = 12
+
+
+def find_abbreviations(tokenised: Tokenised) -> Array:
+    """A FORM record for each token. A short form has its first definition in all its document."""
+    arrays = tokenised.arrays
+    forms = np.zeros(len(arrays.tokens), FORM)
+    openings = _mark_long_forms(arrays, tokenised.characters, forms)
+    _mark_short_forms(arrays, number_keys(openings)[0], forms)
+    return forms
+
+
+@step
+def _short_form_end(arrays: Tokens, start: int) -> int:
+    """Where a short form ends that starts at this token, just inside a bracket; 0 if none does."""
+    tokens, words = arrays.tokens, arrays.words
+    limit = min(arrays.sentences[tokens[start - 1]["sentence"] + 1], start + _MOST_SHORT_TOKENS + 1)
+    spaces = letters = 0
+    for i in range(start, limit):
+        word = words[tokens[i]["word"]]
+        if word["kind"] in (CLOSER, COMMA):
+            length = tokens[i - 1]["end"] - tokens[start]["start"]
+            first = words[tokens[start]["word"]]
+            is_word = i == start + 1 and first["case"] == LOWER and length > 5
+            fits = letters and length <= _MOST_SHORT_CHARACTERS and spaces <= 1 and not is_word
+            return i if fits and first["kind"] <= NUMBER else 0
+        # A year or a full stop gives a citation away.
+        if word["kind"] in (OPENER, PERIOD) or (word["kind"] == NUMBER and word["length"] >= 4):
+            return 0
+        letters += word["kind"] == CONTENT
+        spaces += i > start and tokens[i]["gap"] != GLUED
+    return 0
+
+
+@step
+def _latin_letter(code: int) -> int:
+    """The lower-case form of an ASCII letter, else 0."""
+    return code | 32 if ord("a") <= (code | 32) <= ord("z") else 0
+
+
+@step
+def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int) -> int:
+    """The first token of the long form before this short form's bracket; -1 if there is none."""
+    tokens, words = arrays.tokens, arrays.words
+    first, last = tokens[start]["start"], tokens[end - 1]["end"] - 1
+    while first < last and not _latin_letter(characters[first]):
+        first += 1
+    if last > first + 1 and characters[last] == ord("s"):
+        last -= 1
+    words_left = min(last - first + 6, 2 * (last - first + 1))
+    wanted = last
+    for i in range(start - 2, arrays.sentences[tokens[start]["sentence"]] - 1, -1):
+        if words[tokens[i]["word"]]["kind"] in (OPENER, CLOSER) or not words_left:
+            break
+        for position in range(tokens[i]["end"] - 1, tokens[i]["start"] - 1, -1):
+            while wanted > first and not _latin_letter(characters[wanted]):
+                wanted -= 1
+            letter = _latin_letter(characters[position])
+            if not letter or letter != _latin_letter(characters[wanted]):
+                continue
+            if wanted > first:
+                wanted -= 1
+            elif position == tokens[i]["start"]:
+                is_longer = tokens[start - 2]["end"] - position > last - first + 3
+                return i if is_longer else -1
+        words_left -= tokens[i]["gap"] != GLUED
+    return -1
+
+
+@step
+def _opening(arrays: Tokens, i: int) -> Key:
+    token = arrays.tokens[i]
+    word = arrays.words[token["word"]]
+    return combine(word["root"] + np.uint64(word["case"] == LOWER), np.uint64(token["document"]))
+
+
+@kernel
+def _mark_long_forms(arrays: Tokens, characters: Array, forms: Array) -> Array:
+    """Fill in the long forms. Returns a key a token, equal where the same short form may start."""
+    tokens, words = arrays.tokens, arrays.words
+    openings = np.full(len(tokens), NO_KEY)
+    for i in range(len(tokens)):
+        openings[i] = _opening(arrays, i)
+        if i < 2 or words[tokens[i - 1]["word"]]["kind"] != OPENER:
+            continue
+        end = _short_form_end(arrays, i) if tokens[i - 1]["gap"] != GLUED else 0
+        start = _long_form_start(arrays, characters, i, end) if end else -1
+        if start >= 0:
+            form = forms[start]
+            form["end"], form["twin_start"], form["twin_end"], form["role"] = i - 1, i, end, LONG
+    return openings
+
+
+@step
+def _repeats(arrays: Tokens, i: int, start: int, end: int) -> bool:
+    tokens, words = arrays.tokens, arrays.words
+    if i + end - start > arrays.sentences[tokens[i]["sentence"] + 1]:
+        return False
+    for k in range(end - start):
+        if words[tokens[i + k]["word"]]["root"] != words[tokens[start + k]["word"]]["root"]:
+            return False
+    return True
+
+
+@kernel
+def _mark_short_forms(arrays: Tokens, openings: Array, forms: Array) -> None:
+    # Chains of the long forms whose short forms open alike, without repeats.
+    first_long = np.full(len(forms), -1, np.int32)
+    next_long = np.full(len(forms), -1, np.int32)
+    for i in range(len(forms)):
+        if forms[i]["role"] != LONG:
+            continue
+        start, end = forms[i]["twin_start"], forms[i]["twin_end"]
+        long = first_long[openings[start]]
+        while long >= 0 and not (
+            forms[long]["twin_end"] - forms[long]["twin_start"] == end - start
+            and _repeats(arrays, start, forms[long]["twin_start"], forms[long]["twin_end"])
+        ):
+            long = next_long[long]
+        if long < 0:
+            next_long[i], first_long[openings[start]] = first_long[openings[start]], i
+
+    for i in range(len(forms)):
+        form, long = forms[i], first_long[openings[i]]
+        while long >= 0 and form["role"] != LONG:
+            start, end = forms[long]["twin_start"], forms[long]["twin_end"]
+            if i + end - start > form["end"] and _repeats(arrays, i, start, end):
+                form["end"], form["role"] = i + end - start, SHORT
+                form["twin_start"], form["twin_end"] = long, forms[long]["end"]
+            long = next_long[long]

@@ -1,0 +1,52 @@
+"""The text work that all sets share, done once for a batch of documents."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from crmt.document import Span
+from crmt.kernels import Array
+from crmt.text.abbreviations import find_abbreviations
+from crmt.text.tokens import tokenise
+
+
+class Batch:
+    def __init__(self, texts: Sequence[str]) -> None:
+        tokenised = tokenise(texts)
+        self.text = tokenised.text
+        self.offsets = tokenised.offsets
+        self.arrays = tokenised.arrays
+        self.tokens = tokenised.arrays.tokens
+        self.words = tokenised.arrays.words
+        self.forms = find_abbreviations(tokenised)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def token_range(self, document: int, span: Span) -> tuple[int, int]:
+        """The tokens that a span of one document touches."""
+        starts, ends = self._bounds
+        offset = int(self.offsets[document])
+        first = np.searchsorted(ends, offset + span[0], side="right")
+        return int(first), int(np.searchsorted(starts, offset + span[1]))
+
+    def uses(self, documents: Array, roots: Array) -> Array:
+        """Whether each document has a word with the root beside it (its low 32 bits)."""
+        wanted = self._root_keys(documents, roots)
+        found = np.searchsorted(self._roots, wanted).clip(max=len(self._roots) - 1)
+        used: Array = self._roots[found] == wanted
+        return used
+
+    @cached_property
+    def _bounds(self) -> tuple[Array, Array]:
+        return self.tokens["start"].astype(np.int64), self.tokens["end"].astype(np.int64)
+
+    @cached_property
+    def _roots(self) -> Array:
+        roots = self.words["root"][self.tokens["word"]]
+        return np.sort(self._root_keys(self.tokens["document"], roots))
+
+    @staticmethod
+    def _root_keys(documents: Array, roots: Array) -> Array:
+        return documents.astype(np.uint64) << np.uint64(32) | roots.astype(np.uint32)

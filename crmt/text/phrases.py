@@ -1,0 +1,37 @@
+"""The keys by which a run of tokens is looked up."""
+
+from typing import NamedTuple
+
+from crmt.kernels import NO_KEY, Array, Key, step
+
+
+class Phrase(NamedTuple):
+    """The three spellings ignore spaces and punctuation, so `TGF-β` is `TGFbeta`."""
+
+    cased: Key
+    folded: Key
+    loose: Key
+    bag: Key
+    """The roots in any order, without stop words: `death of cells` is `cell death`."""
+
+
+@step
+def empty_phrase() -> Phrase:
+    return Phrase(NO_KEY, NO_KEY, NO_KEY, NO_KEY)
+
+
+@step
+def add_word(phrase: Phrase, word: Array) -> Phrase:
+    return Phrase(
+        phrase.cased * word["cased_power"] + word["cased"],
+        phrase.folded * word["folded_power"] + word["folded"],
+        phrase.loose * word["loose_power"] + word["loose"],
+        phrase.bag + word["bag"],
+    )
+
+
+@step
+def add_tokens(phrase: Phrase, tokens: Array, words: Array, start: int, end: int) -> Phrase:
+    for i in range(start, end):
+        phrase = add_word(phrase, words[tokens[i]["word"]])
+    return phrase

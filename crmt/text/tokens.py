@@ -1,0 +1,156 @@
+"""Tokens and sentences for a batch of texts, as flat arrays.
+
+A token is a run of letters, a run of digits, a Greek letter or one other character. A run of
+letters also ends where lower case turns to upper, so `XpdTTD` and `hPLAP` are two tokens each.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crmt.kernels import BASE, NO_KEY, Array, combine, kernel, number_keys, step
+from crmt.text.words import CAPITALISED, CLOSER, LOWER, NUMBER, PERIOD, describe_words
+
+TOKEN = np.dtype(
+    [
+        ("start", "i4"),  # offsets into the joined text of the batch
+        ("end", "i4"),
+        ("word", "i4"),
+        ("document", "i4"),
+        ("sentence", "i4"),
+        ("gap", "u1"),  # what comes before the token
+    ],
+    align=True,
+)
+GLUED, SPACE, NEW_LINE, NEW_PARAGRAPH = range(4)
+
+_UNKNOWN, _BLANK, _BREAK, _MARK, _SMALL, _CAPITAL, _DIGIT, _SINGLE = range(8)
+_classes = np.zeros(0x110000, np.uint8)
+
+
+class Tokens(NamedTuple):
+    """The arrays that kernels read."""
+
+    tokens: Array
+    words: Array
+    sentences: Array
+    """The first token of each sentence, then the number of tokens."""
+
+
+class Tokenised(NamedTuple):
+    text: str
+    """The texts, joined by line breaks."""
+    characters: Array
+    offsets: Array
+    """Where each text starts in `text`, then one past its end."""
+    arrays: Tokens
+
+
+def tokenise(texts: Sequence[str]) -> Tokenised:
+    text = "\n".join(texts)
+    characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    offsets = np.cumsum([0, *(len(one) + 1 for one in texts)])
+    classes = _classify(characters)
+    tokens = np.empty(np.count_nonzero(classes > _BREAK), TOKEN)
+    keys = np.empty(len(tokens), np.uint64)
+    count = _split(characters, classes, offsets, tokens, keys)
+    tokens = tokens[:count].copy()
+    tokens["word"], firsts = number_keys(keys[:count])
+    places = zip(tokens["start"][firsts].tolist(), tokens["end"][firsts].tolist(), strict=True)
+    words = describe_words([text[start:end] for start, end in places])
+    sentences = _number_sentences(tokens, words)
+    return Tokenised(text, characters, offsets, Tokens(tokens, words, sentences))
+
+
+def _classify(characters: Array) -> Array:
+    classes = _classes.take(characters)
+    if classes.all():
+        return classes
+    for code in np.unique(characters[classes == _UNKNOWN]).tolist():
+        _classes[code] = _class_of(chr(code))
+    return _classes.take(characters)
+
+
+def _class_of(character: str) -> int:
+    category = unicodedata.category(character)
+    if character in "\n\f\u2028\u2029" or category == "Cs":
+        return _BREAK
+    if character.isspace() or category == "Cc" or character in "\u200b\ufeff":
+        return _BLANK
+    if category in ("Mn", "Cf"):
+        return _MARK
+    if character.isdigit():
+        return _DIGIT
+    if category not in ("Ll", "Lu") or "\u0370" <= character <= "\u03ff" or character in "µß":
+        return _SINGLE
+    return _CAPITAL if character.isupper() else _SMALL
+
+
+@step
+def _continues(previous: int, current: int) -> bool:
+    if current == _MARK:
+        return True
+    if previous == _CAPITAL:
+        return current in (_CAPITAL, _SMALL)
+    return current == previous and current != _SINGLE
+
+
+@kernel
+def _split(characters: Array, classes: Array, offsets: Array, tokens: Array, keys: Array) -> int:
+    count = 0
+    for document in range(len(offsets) - 1):
+        i, limit = offsets[document], offsets[document + 1] - 1
+        gap = NEW_PARAGRAPH
+        while i < limit:
+            previous = classes[i]
+            if previous <= _MARK:
+                gap = max(gap, SPACE)
+                if previous == _BREAK:
+                    gap = min(gap + 1, NEW_PARAGRAPH)
+                i += 1
+                continue
+            token = tokens[count]
+            token["start"], token["document"], token["gap"] = i, document, gap
+            key = np.uint64(characters[i])
+            i += 1
+            while i < limit and _continues(previous, classes[i]):
+                key = key * BASE + np.uint64(characters[i])
+                previous = previous if classes[i] == _MARK else classes[i]
+                i += 1
+            token["end"], keys[count] = i, combine(key, NO_KEY)
+            count += 1
+            gap = GLUED
+    return count
+
+
+@step
+def _opens_sentence(tokens: Array, words: Array, i: int) -> bool:
+    gap = tokens[i]["gap"]
+    if gap in (GLUED, NEW_PARAGRAPH):
+        return bool(gap == NEW_PARAGRAPH)
+    word, previous = words[tokens[i]["word"]], words[tokens[i - 1]["word"]]
+    if gap == NEW_LINE:
+        # Hard-wrapped text goes on in lower case.
+        return bool(word["case"] != LOWER or previous["kind"] == PERIOD)
+    if previous["kind"] != PERIOD or word["case"] == LOWER or word["kind"] == NUMBER:
+        return False
+    if tokens[i - 1]["gap"] == NEW_PARAGRAPH:
+        return True
+    before = words[tokens[i - 2]["word"]]
+    is_initial = before["length"] == 1 and before["case"] == CAPITALISED
+    return bool(word["kind"] != CLOSER and not (is_initial and word["length"] == 1))
+
+
+@kernel
+def _number_sentences(tokens: Array, words: Array) -> Array:
+    sentences = np.empty(len(tokens) + 1, np.int32)
+    count = 0
+    for i in range(len(tokens)):
+        if _opens_sentence(tokens, words, i):
+            sentences[count] = i
+            count += 1
+        tokens[i]["sentence"] = count - 1
+    sentences[count] = len(tokens)
+    return sentences[: count + 1]
