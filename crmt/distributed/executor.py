@@ -52,7 +52,8 @@ class RayExecutor:
 
 def reservable_memory(wanted: int) -> int:
     """The bytes to reserve beside one CPU. Ray would wait for ever for more than a node has."""
-    offers = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    offers = [node["Resources"] for node in nodes if node["Alive"]]
     # An autoscaler's node types count too. One that states no memory may have enough.
     autoscaler = state.get_cluster_config()
     groups = autoscaler.node_group_configs if autoscaler else []

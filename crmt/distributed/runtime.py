@@ -83,7 +83,7 @@ def _settings(variables: Mapping[str, str]) -> Iterator[None]:
 
 def _reread_environment() -> None:
     # Ray reads these once, on import, and the caller may have imported it long ago.
-    ray_constants.ENABLE_RAY_CLUSTER = env_bool(
+    ray_constants.ENABLE_RAY_CLUSTER = env_bool(  # type: ignore[no-untyped-call]
         ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not ray_constants.IS_WINDOWS_OR_OSX
     )
     reset_auth_token_state()
