@@ -3,7 +3,6 @@
 import tarfile
 import zipfile
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any
 
 from crmt.errors import CrmtError
@@ -56,4 +55,4 @@ def zip_members(source: Source) -> Iterator[Source]:
 
 
 def _member(content: Any, path: str, archive: Source) -> Source:
-    return Source(content, f"{archive.name}/{path}", PurePosixPath(path).name, archive)
+    return Source(content, f"{archive.name}/{path}", path, archive)

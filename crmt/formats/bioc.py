@@ -17,6 +17,7 @@ from crmt.formats.standoff import stated_mention
 Node = Mapping[str, Any]
 """A document, passage, sentence or annotation, in BioC's JSON shape."""
 
+ROOTS = ("collection",)
 OFFSET_UNIT = "offset_unit"
 """The infon in which our own files state how they count."""
 
@@ -33,7 +34,7 @@ class _Piece:
 
 
 def read_xml(source: Source, *, annotations: bool) -> Iterator[Document]:
-    for count, element in enumerate(records(source, ["{*}document"]), 1):
+    for count, element in enumerate(records(source, ["{*}document"], ROOTS), 1):
         place = f"{source.name}, line {element.sourceline}"
         yield from_json(_node(element), place, f"{source.stem}-{count}", annotations=annotations)
 
@@ -71,7 +72,7 @@ def _document(record: Node, place: str, fallback_id: str, keep_annotations: bool
         sentences = passage.get("sentences") or ()
         for node in [passage] if passage.get("text") else sentences:
             text = without_surrogates(node.get("text") or "")
-            pieces.append(_Piece(index, int(node.get("offset") or 0), text))
+            pieces.append(_Piece(index, _whole(node.get("offset") or 0), text))
         for node in (passage, *sentences):
             annotations += (
                 (each, slice(first, len(pieces))) for each in node.get("annotations") or ()
@@ -103,7 +104,7 @@ def _counts_bytes(pieces: Sequence[_Piece], annotations: Sequence[tuple[Node, sl
     for annotation, among in annotations:
         quoted = annotation.get("text") or ""
         for location in annotation.get("locations") or ():
-            offset, length = int(location["offset"]), int(location["length"])
+            offset, length = _whole(location["offset"]), _whole(location["length"])
             if pieces[among]:
                 piece = pieces[among][_holder(pieces[among], offset)]
                 window = slice(offset - piece.offset, offset - piece.offset + length)
@@ -155,7 +156,10 @@ def _spans(
         return starts[index] + inside
 
     return [
-        (position(int(each["offset"])), position(int(each["offset"]) + int(each["length"])))
+        (
+            position(_whole(each["offset"])),
+            position(_whole(each["offset"]) + _whole(each["length"])),
+        )
         for each in annotation.get("locations") or ()
     ]
 
@@ -190,3 +194,7 @@ def _infons(node: Node) -> dict[str, str]:
         for key, value in (node.get("infons") or {}).items()
         if isinstance(value, str)
     }
+
+
+def _whole(number: str | int) -> int:
+    return int(str(number).removesuffix(".0"))

@@ -4,6 +4,7 @@ import json
 import re
 
 from crmt.errors import CrmtError
+from crmt.formats import bioc, jats, pubmed
 from crmt.formats.columns import ColumnChoice
 from crmt.formats.decoding import is_binary
 from crmt.formats.excel import ZIP_MAGIC
@@ -11,17 +12,9 @@ from crmt.formats.rows import looks_like_table
 from crmt.formats.source import Source
 
 _XML_ROOTS = {
-    "PubmedArticleSet": "pubmed",
-    "PubmedArticle": "pubmed",
-    "PubmedBookArticleSet": "pubmed",
-    "PubmedBookArticle": "pubmed",
-    "BookDocumentSet": "pubmed",
-    "MedlineCitationSet": "pubmed",
-    "MedlineCitation": "pubmed",
-    "article": "jats",
-    "pmc-articleset": "jats",
-    "OAI-PMH": "jats",
-    "collection": "bioc-xml",
+    **dict.fromkeys(pubmed.ROOTS, "pubmed"),
+    **dict.fromkeys(jats.ROOTS, "jats"),
+    **dict.fromkeys(bioc.ROOTS, "bioc-xml"),
 }
 _XML_SUFFIXES = (".xml", ".nxml")
 _BY_SUFFIX = {
@@ -53,7 +46,9 @@ _XML_START = re.compile(
 )
 _JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _NBIB_START = re.compile(r"PMID- *[0-9]+ *[\r\n]+[A-Z]{2,4} *- ")
-_PUBTATOR_START = re.compile(r"([^|\t\r\n]+)\|t\|[^\r\n]*(\s*\Z|[\r\n]+(\1[|\t]|[^|\r\n]+\|t\|))")
+_PUBTATOR_START = re.compile(
+    r"([^|\t\r\n]+)\|t\|[^\r\n]*[\r\n]+\1[|\t]|[^|\s]+\|t\|[^\r\n]*\s*(\Z|[\r\n][^|\s]+\|t\|)"
+)
 
 
 class UnknownFormatError(CrmtError):

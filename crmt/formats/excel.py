@@ -13,6 +13,7 @@ from crmt.formats.limits import check_expansion
 from crmt.formats.source import Source
 
 ZIP_MAGIC = b"PK\x03\x04"
+_LAST_ROW = 1_048_576
 
 SheetRows = Callable[[], Iterator[tuple[int, list[str]]]]
 """Starts a pass over a sheet's row numbers and cells."""
@@ -44,6 +45,8 @@ def _rows(sheet: Any, source: Source) -> Iterator[tuple[int, list[str]]]:
     while True:
         with _reading(source):
             number, cells = next(rows, (0, ()))
+            if number > _LAST_ROW:
+                raise ValueError("a row lies beyond the end of the sheet")
             texts = [_text(cell) for cell in cells]
         if not number:
             return

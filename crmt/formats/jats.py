@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from crmt.document import Document
-from crmt.errors import CrmtError
 from crmt.formats.markup import Element, line_text, local_name, records
 from crmt.formats.sections import first_year, join_sections
 from crmt.formats.source import Source
 
+ROOTS = ("article", "pmc-articleset", "OAI-PMH")
 _PARAGRAPHS = frozenset({"p", "title", "term", "verse-line"})
 _CAPTIONED = frozenset({"fig", "fig-group", "table-wrap", "supplementary-material"})
 _NOT_PROSE = frozenset({"ref-list", "table", "array", "tex-math", "disp-formula", "permissions"})
@@ -16,11 +16,8 @@ _BLOCKS = _PARAGRAPHS | _CAPTIONED | {"list", "def-list", "boxed-text", "disp-qu
 
 
 def read(source: Source) -> Iterator[Document]:
-    count = 0
     for count, article in enumerate(records(source, ["{*}article"]), 1):
         yield _document(article, source.stem if count == 1 else f"{source.stem}-{count}")
-    if not count:
-        raise CrmtError(f"{source.name}: this XML holds no JATS <article>. Download it again.")
 
 
 def _document(article: Element, fallback_id: str) -> Document:

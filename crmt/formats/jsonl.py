@@ -25,7 +25,7 @@ def read(source: Source, choice: ColumnChoice, *, annotations: bool) -> Iterator
             yield bioc.from_json(record, place, fallback_id, annotations=annotations)
             continue
         if columns is None or columns.names != list(record):
-            columns = choice.among(list(record), place, quiet=columns is not None)
+            columns = choice.among(list(record), place, columns)
         cells = [
             _cell(value, name, place) if index == columns.id or index in columns.text else ""
             for index, (name, value) in enumerate(record.items())

@@ -29,8 +29,13 @@ class RecordError(Exception):
         return CrmtError(f"{source.name}, {self}")
 
 
-def records(source: Source, tags: Sequence[str]) -> Iterator[Element]:
-    """Each element with one of the tags. It is freed when the next is asked for."""
+def records(
+    source: Source, tags: Sequence[str], may_be_empty: Collection[str] = ()
+) -> Iterator[Element]:
+    """Each element with one of the tags. It is freed when the next is asked for.
+
+    A file without any is an error, unless its root is one of those that `may_be_empty`.
+    """
     parser = etree.XMLPullParser(
         events=("end",),
         tag=tags,
@@ -42,7 +47,7 @@ def records(source: Source, tags: Sequence[str]) -> Iterator[Element]:
         remove_pis=True,
     )
     pending = 0
-    started = False
+    started = found = False
     try:
         for chunk in source.text_chunks(_declared_encoding(source)):
             parser.feed((chunk if started else chunk.lstrip()).encode())
@@ -50,12 +55,13 @@ def records(source: Source, tags: Sequence[str]) -> Iterator[Element]:
             _raise_fatal_error(parser)
             pending += len(chunk)
             for _, element in parser.read_events():
-                pending = 0
+                pending, found = 0, True
                 yield element
                 _free(element)
             check_record_size(pending, source.name)
-        parser.close()
+        root = local_name(parser.close())
         for _, element in parser.read_events():
+            found = True
             yield element
     except etree.XMLSyntaxError as error:
         reason = re.sub(
@@ -65,6 +71,11 @@ def records(source: Source, tags: Sequence[str]) -> Iterator[Element]:
             f"{source.name}, line {error.lineno or 1}: the XML is broken or cut short "
             f"({' '.join(reason.split())}). Download or save the file again."
         ) from error
+    if not found and root not in may_be_empty:
+        raise CrmtError(
+            f"{source.name}: this <{root}> holds no <{tags[0].removeprefix('{*}')}>. "
+            "Check that it is the right file, and the right format."
+        )
 
 
 def local_name(element: Element) -> str:

@@ -9,7 +9,7 @@ from crmt.formats.limits import check_record_size
 from crmt.formats.sections import first_year, join_sections
 from crmt.formats.source import Source
 
-_FIELD = re.compile(r"([A-Z][A-Z0-9]{1,3}) *-(?: |$)(.*)")
+_FIELD = re.compile(r"([A-Z][A-Z0-9]{1,3})\s*[-–](?:\s|$)(.*)")
 # The export runs an abstract's sections together, each after its label in capitals.
 _LABEL = re.compile(r"(?:^|(?<=[.?!)\]\"] ))([A-Z]{3}[A-Z ,&/()-]{0,60}): ")
 
@@ -25,9 +25,10 @@ def read(source: Source) -> Iterator[Document]:
             if fields:
                 yield _document(fields)
             fields, size = {}, 0
-        elif line and not fields:
+        elif line and not (fields and (field or line[0].isspace())):
+            expected = "a tag such as 'AB  - ', or an indent" if fields else "'PMID- '"
             raise CrmtError(
-                f"{source.name}, line {number}: expected a line that starts with 'PMID- '. "
+                f"{source.name}, line {number}: expected the line to start with {expected}. "
                 "Export the records again in PubMed format."
             )
         if field:

@@ -13,6 +13,10 @@ from crmt.formats.markup import Element, RecordError, line_text, records
 from crmt.formats.sections import first_year, join_sections
 from crmt.formats.source import Source
 
+ROOTS = (
+    *("PubmedArticleSet", "PubmedArticle", "MedlineCitationSet", "MedlineCitation"),
+    *("PubmedBookArticleSet", "PubmedBookArticle", "BookDocumentSet"),
+)
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
 
 
@@ -25,7 +29,7 @@ class Deletion:
 
 def read(source: Source) -> Iterator[Document | Deletion]:
     """Every record and deletion, in file order."""
-    for element in records(source, ("MedlineCitation", "BookDocument", *_DELETIONS)):
+    for element in records(source, ("MedlineCitation", "BookDocument", *_DELETIONS), ROOTS):
         if element.tag in _DELETIONS:
             yield from (Deletion(line_text(pmid)) for pmid in element.iterfind("PMID"))
         else:

@@ -129,7 +129,8 @@ class _Reader:
     ) -> Iterator[Document | Deletion]:
         found = False
         for member in members:
-            if _is_hidden(member.file_name) or member.suffix in _COMPANIONS:
+            steps = (step for step in member.file_name.split("/") if step not in (".", ".."))
+            if any(map(_is_hidden, steps)) or member.suffix in _COMPANIONS:
                 continue
             if member.suffix in DOCUMENT_SUFFIXES or _is_known(member := member.decompressed()):
                 found = True

@@ -20,6 +20,7 @@ from crmt.formats.source import Source, open_source
 _SAMPLE_ROWS = 40
 _DELIMITERS = "\t,;|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s', re.IGNORECASE)
+_CODE_FENCE = re.compile(r"```\w*\s*\Z")
 
 
 class Row(NamedTuple):
@@ -74,7 +75,7 @@ def table_in(source: Source, expected: Collection[str]) -> Iterator[Table]:
 def looks_like_table(text: str, expected: Collection[str]) -> bool:
     """Whether the start of a file is a header with an expected name over rows of its width."""
     keys = set(map(column_key, expected))
-    _, sample = _choose_dialect(text, keys)
+    dialect, sample = _choose_dialect(text, keys)
     if not sample:
         return False
     position = _header_position(sample, keys)
@@ -85,6 +86,9 @@ def looks_like_table(text: str, expected: Collection[str]) -> bool:
         len(names) > 1
         and hits > 0
         and all(len(name.split()) < 6 and not name.endswith((".", "!")) for name in names)
+        # Prose also has spaces after its commas, and a form has its names down the side.
+        and (not dialect.padded or any(column_key(name).endswith("id") for name in names))
+        and (hits > 1 or not _hits((row.cells[0] for row in body), keys))
         and position < 5
         and all(len("".join(row.cells)) < 120 for row in sample[:position])
         and bool(body or hits > 1)
@@ -146,7 +150,7 @@ def _split(lines: Iterable[str], dialect: _Dialect, name: str | None) -> Iterato
             del taken[1:]
         if cells is None:
             return
-        if number > 1 or not _DELIMITER_LINE.match(taken[0]):
+        if not (_CODE_FENCE.match(taken[0]) or (number == 1 and _DELIMITER_LINE.match(taken[0]))):
             yield Row(number, cells)
         number += len(taken)
         taken.clear()

@@ -1,0 +1,41 @@
+import pytest
+
+from crmt import CrmtError
+from crmt.formats.reading import read_documents
+from tests.format_samples import save, texts
+
+EXPORT = """
+PMID- 1
+DP  - 2018 Dec
+TI  - Rods and
+      cones.
+AB  - BACKGROUND: Rods die in
+      RP - a disease. MAIN RESULTS: Cones live.
+JT  - Eye
+
+PMID- 2
+BTI - A book
+AB  - CRISPR: a tool.
+"""
+
+
+@pytest.mark.parametrize("export", [EXPORT, EXPORT.replace("\n", " \r\n"), EXPORT + EXPORT])
+def test_wrapped_lines_are_joined_and_labels_start_sections(tmp_path, export):
+    first, second = read_documents(save(tmp_path, "export.txt", export))
+    assert first.text == "Rods and cones.\nRods die in RP - a disease.\nCones live."
+    names = [section["name"] for section in first.metadata["sections"]]
+    assert names == ["title", "BACKGROUND", "MAIN RESULTS"]
+    assert (first.id, first.metadata["year"], first.metadata["journal"]) == ("1", 2018, "Eye")
+    assert (second.id, second.text) == ("2", "A book\nCRISPR: a tool.")
+
+
+def test_a_mangled_tag_does_not_lose_the_abstract_in_silence(tmp_path):
+    with pytest.raises(CrmtError, match="line 6: expected the line to start with a tag"):
+        texts(save(tmp_path, "a.nbib", EXPORT.replace("AB  - B", "AB: B")))
+
+
+def test_a_real_export(real_data):
+    found = dict(texts(real_data / "formats" / "pubmed.nbib"))
+    assert len(found) == 75
+    assert sum("\n" in text for text in found.values()) == 64
+    assert "for the treatment of patients with untreated chronic" in found["30501481"]
