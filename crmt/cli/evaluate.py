@@ -103,9 +103,7 @@ def command(
     ids = read_ids(documents) if documents else default_ids
 
     if model is not None:
-        annotator = crmt.load(model, sets=sets, min_score=min_score)
-        if (shared := _shared_sets(annotator.sets, corpus)) != annotator.sets:
-            annotator = crmt.load(model, sets=shared, min_score=min_score)
+        annotator = crmt.load(model, sets=_shared_sets(model, sets, corpus), min_score=min_score)
         reports = evaluate_model(corpus, annotator, ids, official=official)
     elif predictions is not None:
         folders = _prediction_folders(predictions, sets, corpus)
@@ -128,7 +126,13 @@ def command(
     _save(reports, tsv, errors)
 
 
-def _shared_sets(model_sets: Sequence[str], corpus: Corpus) -> tuple[str, ...]:
+def _shared_sets(model: str, sets: str | None, corpus: Corpus) -> tuple[str, ...]:
+    # Scoring predictions should not wait for the model's libraries to load.
+    from crmt.pipeline.manifest import read_manifest
+    from crmt.pipeline.model_folder import locate
+
+    available = list(read_manifest(locate(model)).sets)
+    model_sets = choose_sets(sets, available, owner=f"the model {model}")
     if shared := tuple(name for name in model_sets if name in corpus.sets):
         return shared
     raise CrmtError(

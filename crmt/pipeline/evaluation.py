@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,7 +69,16 @@ def evaluate_recipe(
     gold = corpus.documents(set_name, ids)
     held_out = cross_validate(corpus, set_name, recipe=recipe, documents=ids, folds=folds)
     scorer = Scorer(corpus.ontology(set_name), set_name, official=official)
-    return report_set(set_name, scorer, gold, _mentions_by_id(held_out, set_name))
+    # cross_validate deals the documents out to the folds in turn.
+    by_fold = [_concepts(gold[fold::folds]) for fold in range(folds)]
+    learned = [set().union(*by_fold[:fold], *by_fold[fold + 1 :]) for fold in range(folds)]
+    return report_set(
+        set_name,
+        scorer,
+        gold,
+        _mentions_by_id(held_out, set_name),
+        training_concepts=dict(zip(ids, cycle(learned))),
+    )
 
 
 def _mentions_by_id(documents: Iterable[Document], set_name: str) -> Mapping[str, list[Mention]]:
