@@ -1,11 +1,12 @@
 """Mentions as a table for a person at a terminal."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -17,7 +18,7 @@ _WIDTH_OFF_SCREEN = 200
 
 
 def print_tables(records: Iterable[Mapping[str, Any]], file: TextIO) -> None:
-    """A table per JSON document. A mention's `candidates`, if it has them, go under it."""
+    """A table per JSON document. Mentions that have `candidates` get a paragraph each."""
     console = Console(file=file, width=None if file.isatty() else _WIDTH_OFF_SCREEN)
     for index, record in enumerate(records):
         count = len(record["mentions"])
@@ -25,7 +26,10 @@ def print_tables(records: Iterable[Mapping[str, Any]], file: TextIO) -> None:
             console.line()
         summary = f"  {count or 'no'} mention{'' if count == 1 else 's'}"
         console.print(_plain(record["id"], "bold") + Text(summary, "not bold dim"))
-        if count:
+        if count and "candidates" in record["mentions"][0]:
+            for mention in record["mentions"]:
+                console.print(*_explanation(mention))
+        elif count:
             console.print(_table(record["mentions"]))
 
 
@@ -36,26 +40,31 @@ def _table(mentions: Iterable[Mapping[str, Any]]) -> Table:
     table.add_column("Score", justify="right", no_wrap=True)
     for mention in mentions:
         table.add_row(
-            _plain(" ".join(f"{start}-{end}" for start, end in mention["spans"]), "dim"),
+            _plain(_offsets(mention), "dim"),
             _plain(mention["text"], "bold"),
             _plain(mention["set"]),
             _plain(mention["concept"], "cyan"),
             _plain(mention["label"]),
             f"{mention['score']:.2f}",
         )
-        for candidate in mention.get("candidates", ()):
-            won = candidate["concept"] == mention["concept"]
-            reasons = [_plain(f"- {reason}", "italic") for reason in candidate["reasons"]]
-            table.add_row(
-                "",
-                Text("chosen" if won else "also", justify="right"),
-                "",
-                _plain(candidate["concept"]),
-                Text("\n").join([_plain(candidate["label"]), *reasons]),
-                f"{candidate['score']:.2f}",
-                style="green" if won else "dim",
-            )
     return table
+
+
+def _explanation(mention: Mapping[str, Any]) -> Iterator[RenderableType]:
+    place = _plain(f"  {_offsets(mention)} in {mention['set']}", "not bold dim")
+    yield Padding(_plain(mention["text"], "bold") + place, (1, 0, 0, 0), expand=False)
+    grid = Table.grid(padding=(0, 2))
+    for candidate in mention["candidates"]:
+        won = candidate["concept"] == mention["concept"]
+        name = _plain(f"{candidate['concept']}  {candidate['label']}", "green" if won else "")
+        grid.add_row("  chosen" if won else "  rival", f"{candidate['score']:.2f}", name)
+        for reason in candidate["reasons"]:
+            grid.add_row("", "", _plain(f"- {reason}", "dim"))
+    yield grid
+
+
+def _offsets(mention: Mapping[str, Any]) -> str:
+    return " ".join(f"{start}-{end}" for start, end in mention["spans"])
 
 
 def _plain(text: str, style: str = "") -> Text:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from crmt.errors import CrmtError
-from crmt.formats.limits import check_record_size
+from crmt.formats.limits import check_blank_run, check_record_size
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _MARKS = (
@@ -83,8 +83,10 @@ def wide_encoding(head: bytes) -> str | None:
 
 def split_lines(chunks: Iterable[str], name: str) -> Iterator[str]:
     """Lines with their ends. Only LF, CRLF and CR end one, unlike in `str.splitlines`."""
-    held = ""
+    held, blank = "", 0
     for chunk in chunks:
+        blank = 0 if chunk.strip() else blank + len(chunk)
+        check_blank_run(blank, name)
         held += chunk
         if "\n" in chunk or "\r" in chunk:
             *lines, held = io.StringIO(held, newline="")

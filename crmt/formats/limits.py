@@ -5,6 +5,8 @@ from crmt.errors import CrmtError
 MAX_DOCUMENT_CHARACTERS = 10_000_000
 MAX_RECORD_SIZE = 64_000_000
 """Characters in one line, JSON value or XML record, markup included."""
+MAX_BLANK_RUN = 1_000_000
+"""Characters of white space in a row, in a format that is read line by line."""
 MAX_CONTAINERS = 4
 """Layers of compression and archives around a file."""
 MAX_EXPANSION = 500
@@ -25,6 +27,14 @@ def check_record_size(size: int, place: str) -> None:
         raise CrmtError(
             f"{place}: a record is over the limit of {MAX_RECORD_SIZE:,} characters. "
             "Check that the file is whole, or split the record."
+        )
+
+
+def check_blank_run(size: int, place: str) -> None:
+    if size > MAX_BLANK_RUN:
+        raise CrmtError(
+            f"{place}: a run of blank lines is over the limit of {MAX_BLANK_RUN:,} characters. "
+            "Check that it is the right file."
         )
 
 

@@ -16,6 +16,7 @@ Element = etree._Element
 _MAX_ENTITY_CHARACTERS = 1000
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _LINE_BREAK = re.compile(r"[\t\n\r\x85\u2028\u2029]")
+_PARSER_ADVICE = re.compile(r",? (line \d+, column \d+|(use|try) XML_PARSE_HUGE.*|see xml.*)")
 _NOT_PROSE = frozenset({"annotation", "annotation-xml"})  # MathML's source code of a formula
 
 
@@ -64,13 +65,7 @@ def records(
             found = True
             yield element
     except etree.XMLSyntaxError as error:
-        reason = re.sub(
-            r",? (line \d+, column \d+|(use|try) XML_PARSE_HUGE.*|see xml.*)", "", error.msg
-        )
-        raise CrmtError(
-            f"{source.name}, line {error.lineno or 1}: the XML is broken or cut short "
-            f"({' '.join(reason.split())}). Download or save the file again."
-        ) from error
+        raise _refusal(source, error) from error
     if not found and root not in may_be_empty:
         raise CrmtError(
             f"{source.name}: this <{root}> holds no <{tags[0].removeprefix('{*}')}>. "
@@ -147,6 +142,16 @@ def _raise_fatal_error(parser: etree.XMLParser) -> None:
     # With entities left unresolved, lxml lets an undefined one end the document in silence.
     for entry in parser.feed_error_log.filter_from_fatals():
         raise etree.XMLSyntaxError(entry.message, entry.type, entry.line, entry.column)
+
+
+def _refusal(source: Source, error: etree.XMLSyntaxError) -> CrmtError:
+    place = f"{source.name}, line {error.lineno or 1}"
+    reason = " ".join(_PARSER_ADVICE.sub("", error.msg).split())
+    if re.search("XML_PARSE_HUGE|amplification", error.msg):
+        return CrmtError(f"{place}: the XML is over a limit ({reason}). Split or simplify it.")
+    return CrmtError(
+        f"{place}: the XML is broken or cut short ({reason}). Download or save the file again."
+    )
 
 
 def _free(element: Element) -> None:

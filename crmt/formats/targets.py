@@ -40,15 +40,17 @@ class Inputs:
 @contextmanager
 def binary_output(target: Path | None, inputs: Inputs) -> Iterator[Any]:
     """Standard output, or a file, which is compressed if its name ends in `.gz`."""
-    if target is None:
+    if target is not None:
+        inputs.protect(target)
+    # /dev/stdout can lead to a file that the shell appends to, which must not be replaced.
+    if target is None or (target.is_file() and identity(target) == identity(sys.stdout)):
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
-    inputs.protect(target)
     if target.is_dir():
         raise CrmtError(f"{target}: this is a folder, and the format writes one file. Name a file.")
     if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
-        with target.open("wb") as file:
+        with _blaming(target), target.open("wb") as file:
             yield file
         return
     with _blaming(target), atomic_file(target.resolve()) as scratch, scratch.open("wb") as file:
@@ -109,6 +111,8 @@ def _blaming(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno is None:  # not the file system's, so it comes from the documents' source
+            raise
         raise CrmtError(
-            f"{target}: it cannot be written ({error.strerror or error}). Choose another -o."
+            f"{target}: it cannot be written ({error.strerror}). Choose another -o."
         ) from error

@@ -33,7 +33,7 @@ def test_nested_entities_are_refused(tmp_path, levels):
 
 def test_nesting_is_limited(tmp_path):
     assert read_title(tmp_path, "<i>" * 240 + "deep" + "</i>" * 240, "") == "deep"
-    with pytest.raises(CrmtError, match="depth"):
+    with pytest.raises(CrmtError, match=r"over a limit .*depth"):
         read_title(tmp_path, "<i>" * 300 + "deep" + "</i>" * 300, "")
 
 

@@ -169,6 +169,11 @@ def test_an_endless_record_is_refused(tmp_path, monkeypatch, start, filler):
         texts(save(tmp_path, "a", start + filler * 500_000))
 
 
+def test_endless_blank_lines_are_refused(tmp_path):
+    with pytest.raises(CrmtError, match="blank lines is over the limit"):
+        texts(save(tmp_path, "a", "1|t|Rods\n1|a|" + "\n" * 2 * limits.MAX_BLANK_RUN))
+
+
 def test_decompression_is_limited(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 100_000)
     with pytest.raises(CrmtError, match="over the limit of 500 times its size"):

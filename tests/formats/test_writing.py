@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import gzip
 import json
@@ -233,6 +234,13 @@ def test_a_pipe_is_written_to_and_not_replaced(write, tmp_path):
     with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         assert write("jsonl", [EMPTY], "pipe").is_fifo()
         assert json.loads(reader.read()) == EMPTY.to_dict()
+
+
+def test_a_file_that_standard_output_appends_to_keeps_its_content(write, tmp_path):
+    log = save(tmp_path, "log", "earlier\n")
+    with log.open("a", encoding="utf-8") as file, contextlib.redirect_stdout(file):
+        write("pubtator", [EMPTY], "log")
+    assert text_of(log) == "earlier\nempty|t|\nempty|a|\n\n"
 
 
 def test_the_wrong_kind_of_target_is_explained(tmp_path):
