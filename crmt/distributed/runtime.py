@@ -8,12 +8,13 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 from urllib.parse import urlsplit
 
 import psutil
 import ray
 from ray._common.utils import env_bool
-from ray._private import ray_constants, services
+from ray._private import ray_constants, services, worker
 from ray._private.authentication_test_utils import reset_auth_token_state
 from ray.exceptions import AuthenticationError
 
@@ -129,6 +130,8 @@ def _driver(address: str, *, namespace: str | None) -> Iterator[None]:
         if in_main_thread:
             handler = signal.getsignal(signal.SIGTERM) or signal.SIG_DFL
             stack.callback(signal.signal, signal.SIGTERM, handler)
+        # Ray would print each worker's death on standard output, which is for data.
+        stack.enter_context(mock.patch.object(worker, "_worker_logs_enabled", False))
         stack.callback(ray.shutdown)
         try:
             ray.init(address, namespace=namespace, logging_level=logging.ERROR, log_to_driver=False)

@@ -1,9 +1,10 @@
-"""The executor, on the cluster that `cluster/local.py` starts, and that cluster itself."""
+"""The cluster that `cluster/local.py` starts, and the executor and the server on it."""
 
 import logging
 import os
 from unittest import mock
 
+import httpx
 import pytest
 import ray
 
@@ -11,6 +12,7 @@ from crmt.distributed.executor import RayExecutor
 from crmt.distributed.runtime import connect
 from crmt.errors import CrmtError
 from tests.ray_cluster import running_cluster
+from tests.server import running_server
 
 GIB = 2**30
 
@@ -56,9 +58,10 @@ def test_a_tasks_error_keeps_its_own_message(connected):
     assert str(caught.value) == "a.obo: no such file."
 
 
-def test_a_task_that_keeps_killing_its_worker_is_one_message(connected):
+def test_a_task_that_keeps_killing_its_worker_is_one_message(connected, capfd):
     with pytest.raises(CrmtError, match="kept dying"):
         list(RayExecutor(memory_per_task=GIB).map(os._exit, [1]))
+    assert capfd.readouterr().out == ""
 
 
 def test_more_memory_than_any_node_has_is_refused(connected):
@@ -94,3 +97,21 @@ def test_a_submitted_script_joins_the_cluster_that_runs_it(cluster, tmp_path):
     )
     script.chmod(0o755)
     assert "nodes: 2 True" in cluster.submit(script).stdout
+
+
+def test_the_server_spreads_over_a_cluster_and_leaves_it_as_it_was(cluster, tmp_path):
+    def replicas():
+        titles = [[p.cmdline() for p in node.processes()] for node in cluster.nodes]
+        return [str(each).count("ray::ServeReplica") for each in titles]
+
+    (tmp_path / "token").write_text("sesame\r\n", encoding="utf-8-sig")
+    options = ["--address", cluster.address, "--replicas", 2, "--token-file", tmp_path / "token"]
+    with (
+        running_server(*options, "--sets", "CL", **cluster.environment) as server,
+        httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client,
+    ):
+        assert replicas() == [1, 1]
+        assert client.get("/model").status_code == 401
+        model = client.get("/model", headers={"Authorization": "Bearer sesame"}).json()
+        assert model["sets"] == ["CL"]
+    assert replicas() == [0, 0]

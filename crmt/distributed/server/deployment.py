@@ -1,0 +1,109 @@
+"""Starting and stopping the server on Ray Serve."""
+
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+
+import ray
+from fastapi import FastAPI
+from ray import serve
+
+from crmt.distributed.executor import SINGLE_THREADED
+from crmt.distributed.runtime import connect, is_private
+from crmt.distributed.server.app import create_app
+from crmt.distributed.server.guard import token_digest
+from crmt.distributed.server.service import REQUESTS_PER_REPLICA, ModelChoice, Service
+from crmt.errors import CrmtError
+
+logger = logging.getLogger(__name__)
+
+_REQUEST_SECONDS = 120
+
+
+class Replica:
+    def __init__(self, model: ModelChoice, digest: bytes | None, max_bytes: int) -> None:
+        self._app = create_app(Service(model), token_digest=digest, max_bytes=max_bytes)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+
+@contextmanager
+def running_server(
+    model: ModelChoice,
+    *,
+    host: str,
+    port: int,
+    replicas: int,
+    token: str | None,
+    max_bytes: int,
+    max_queued: int,
+    address: str | None,
+) -> Iterator[str]:
+    """Serve for the length of the block, and yield the URL. Port 0 means any free one."""
+    host, port = _free_endpoint(host, port)
+    if token is None and not ip_address(host).is_loopback:
+        logger.warning("anyone who can reach %s can use the server. Set CRMT_TOKEN.", host)
+    # A bad model is then one message, at once, and replicas find the kernels compiled.
+    model.load().annotate("Compile the kernels.")
+    deployment = serve.deployment(
+        serve.ingress()(Replica),
+        name="annotator",
+        num_replicas=replicas,
+        ray_actor_options={"num_cpus": 1, "runtime_env": {"env_vars": SINGLE_THREADED}},
+        max_ongoing_requests=REQUESTS_PER_REPLICA,
+        max_queued_requests=max_queued,
+        health_check_period_s=1,
+        graceful_shutdown_wait_loop_s=0.2,
+        max_constructor_retry_count=3,
+    )
+    application = deployment.bind(model, token_digest(token) if token else None, max_bytes)
+    with connect(address, cpus=replicas), _ray_serve(host, port):
+        free = ray.available_resources().get("CPU", 0)
+        if free < replicas and not is_private():
+            logger.warning("waiting for %d CPUs: the cluster has %d free", replicas, free)
+        try:
+            serve.run(application, name="crmt")
+        except RuntimeError as error:
+            reason = str(error).strip().splitlines()[-1]
+            raise CrmtError(
+                f"the replicas did not start ({reason}). Every node needs crmt, and the model at "
+                "the same path or on S3."
+            ) from error
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _free_endpoint(host: str, port: int) -> tuple[str, int]:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
+            return probe.getsockname()[0], probe.getsockname()[1]
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise CrmtError(
+            f"cannot listen on {host}, port {port}: {reason}. Choose another --host or --port."
+        ) from None
+
+
+@contextmanager
+def _ray_serve(host: str, port: int) -> Iterator[None]:
+    logging.getLogger("ray.serve").setLevel(logging.ERROR)
+    # A cluster has one Serve, with one host and port. Sharing it could expose us to anyone.
+    if running := serve.status().applications:
+        raise CrmtError(
+            f"Ray Serve already runs {', '.join(running)} on this cluster. Stop that first "
+            "(`serve shutdown`), or leave --address out to serve from this machine."
+        )
+    # An idle Serve would keep its own host and port.
+    serve.shutdown()  # type: ignore[no-untyped-call]
+    try:
+        serve.start(
+            proxy_location="HeadOnly",
+            http_options={"host": host, "port": port, "request_timeout_s": _REQUEST_SECONDS},
+            logging_config={"log_level": "WARNING", "enable_access_log": False},
+        )
+        yield
+    finally:
+        serve.shutdown()  # type: ignore[no-untyped-call]

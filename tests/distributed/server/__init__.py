@@ -1,0 +1,1 @@
+"""A package, so that its one server stops when its tests end."""
