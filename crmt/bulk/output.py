@@ -1,5 +1,6 @@
 """The folder that `batch` writes: its tables, the names of their files, and its manifest."""
 
+import re
 from dataclasses import asdict, dataclass, field
 
 import pyarrow as pa
@@ -14,6 +15,8 @@ MANIFEST = "manifest.json"
 REPORT = "report.json"
 MENTIONS, DELETIONS, DOCUMENTS = TABLES = ("mentions", "deletions", "documents")
 CONCEPTS = "concepts"
+OWN_NAMES = (MANIFEST, REPORT, CONCEPTS, *TABLES)
+PIECE_FILE = re.compile(rf"({'|'.join(TABLES)})/(?P<prefix>[^/]+-[0-9a-f]{{12}})-[0-9]+\.parquet")
 LISTED_FAILURES = 100
 """For each shard. The `error` column of the documents table has them all."""
 

@@ -21,6 +21,8 @@ from crmt.bulk.output import (
     DOCUMENTS,
     MANIFEST,
     MENTIONS,
+    OWN_NAMES,
+    PIECE_FILE,
     REPORT,
     TABLES,
     TALLY,
@@ -79,11 +81,6 @@ class BatchRun:
         else:
             entry.error = outcome.result
 
-    def abandon_pending(self, why: str) -> None:
-        for piece in self._pending:
-            self._manifest.entries[piece.shard].error = why
-        self._pending.clear()
-
     def report(self) -> dict[str, Any]:
         return build_report(self._manifest, self._figures)
 
@@ -98,11 +95,10 @@ class BatchRun:
         stored: dict[str, dict[str, File]] = defaultdict(dict)
         litter = []
         for file in out.files():
-            table, _, name = file.name.partition("/")
-            if is_scratch(file) and table != LEASES:
+            if piece := PIECE_FILE.fullmatch(file.name):
+                stored[piece["prefix"]][file.name] = file
+            elif is_scratch(file) and file.name.lstrip(".").startswith(OWN_NAMES):
                 litter.append(file.name)
-            elif table in TABLES and name.endswith(".parquet"):
-                stored[name.rpartition("-")[0]][file.name] = file
         for place, entry in enumerate(self._manifest.entries):
             prefix = shard_prefix(entry.shard, model)
             files = stored.pop(prefix, {})

@@ -176,12 +176,15 @@ def describe_damage(error: Exception) -> str:
 
 
 def _examine(folder: Folder, file: File, choice: ColumnChoice, sha256: str | None) -> Shard | str:
+    location = folder.locate(file.name)
     with open_parquet(folder, file.name) as parquet:
-        provenance = read_provenance(parquet, folder.locate(file.name))
+        provenance = read_provenance(parquet, location)
         try:
-            columns = None if provenance else _choose_columns(parquet.schema_arrow, choice)
+            columns = (
+                None if provenance else _choose_columns(parquet.schema_arrow, choice, location)
+            )
         except CrmtError as error:
-            return str(error).removeprefix(": ")
+            return str(error).removeprefix(f"{location}: ")
         rows = parquet.metadata.num_rows
         pieces = _piece_count(parquet.metadata, columns.text if columns else ("text",))
     sources = provenance.sources if provenance else ()
@@ -208,8 +211,8 @@ def _piece_count(metadata: pq.FileMetaData, text_columns: tuple[str, ...]) -> in
     return int(max(1, -(-metadata.num_rows // PIECE_ROWS), -(-text_bytes // PIECE_BYTES)))
 
 
-def _choose_columns(schema: pa.Schema, choice: ColumnChoice) -> Columns:
-    chosen = choice.among(schema.names, "", quiet=True)
+def _choose_columns(schema: pa.Schema, choice: ColumnChoice, location: str) -> Columns:
+    chosen = choice.among(schema.names, location)
     listing = f"The columns are {', '.join(map(repr, schema.names))}."
     if chosen.id is None:
         raise CrmtError(

@@ -16,14 +16,12 @@ from crmt.bulk.concepts import choose_concepts
 from crmt.bulk.files import DAMAGE, checksum, in_threads, open_parquet, reason, source_order
 from crmt.bulk.latest import ENTRY_SCHEMA, Mask, latest_records
 from crmt.bulk.output import (
-    CONCEPTS,
     DELETIONS,
     DOCUMENTS,
     MANIFEST,
     MENTION_FIELDS,
     MENTIONS,
-    REPORT,
-    TABLES,
+    OWN_NAMES,
     Entry,
     piece_file,
     read_manifest,
@@ -79,7 +77,7 @@ class CurrentView:
         self.sets = choose_sets(sets, manifest.model.sets, owner=str(out))
         self._shards = open_folder(shards or manifest.shards)
         self.inputs = (
-            *map(out.locate, (MANIFEST, REPORT, CONCEPTS, *TABLES)),
+            *map(out.locate, OWN_NAMES),
             *(self._shards.locate(entry.shard.name) for entry in manifest.entries),
         )
         self._entries = self._complete(manifest.entries, allow_incomplete)

@@ -5,6 +5,7 @@ own input and commits its own output, so the driver's memory does not grow with 
 """
 
 import logging
+import math
 import pickle
 import socket
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 import ray
 import ray.data
+from ray.data.exceptions import ExecutionTimeoutError
 from ray.exceptions import RayError
 
 from crmt.bulk.files import reason
@@ -27,13 +29,11 @@ from crmt.distributed.executor import SINGLE_THREADED, reservable_memory
 from crmt.distributed.runtime import connect, is_private
 from crmt.errors import CrmtError
 
-logger = logging.getLogger(__name__)
-
 _WORKER_MEMORY = 2**30
 _MOST_TASKS = 4096
 """Beyond this a task takes several pieces, since each task costs the driver time and memory."""
-_PASSES = (False, False, True)
-"""Whether each pass isolates the annotator. A later pass takes the pieces whose worker died."""
+_SECONDS_PER_PIECE = 3600
+"""After this long with no result from any worker, the run gives up."""
 
 
 def annotate_pending(
@@ -45,21 +45,18 @@ def annotate_pending(
 ) -> None:
     """Do the run's pending pieces, with `workers` actors (default: one for each CPU)."""
     with connect(address, cpus=workers), _quiet_ray_data():
-        for isolated in _PASSES:
-            for outcome in _map(run.assignment, run.pending, workers, isolated=isolated):
-                run.record(outcome)
-                on_outcome(outcome)
-            if not run.pending:
-                return
-            logger.warning("a worker died: %d pieces are left to do", len(run.pending))
-        run.abandon_pending("workers kept dying on it, most likely for lack of memory.")
+        for outcome in _map(run.assignment, run.pending, workers):
+            run.record(outcome)
+            on_outcome(outcome)
 
 
 class _Actor:
-    def __init__(self, assignment: Assignment, isolated: bool) -> None:
+    def __init__(self, assignment: Assignment) -> None:
         pa.set_cpu_count(1)
         self._assignment = assignment
-        self._isolated = isolated
+        # Ray restarts a dead actor and repeats its tasks. If a document killed it, that would go
+        # on for ever, so a restarted actor annotates in a child process and finds the document.
+        self._isolated = ray.get_runtime_context().was_current_actor_reconstructed
         self._worker: Worker | None = None
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -67,7 +64,7 @@ class _Actor:
         return {"answer": np.array([pickle.dumps(self._answer(p)) for p in pieces], dtype=object)}
 
     def _answer(self, piece: Piece) -> Outcome | CrmtError:
-        # An exception would count as this worker's death, and its message would be lost.
+        # An exception would reach the driver with a traceback for its message.
         try:
             if self._worker is None:
                 load = partial(load_model, self._assignment.model)
@@ -82,27 +79,23 @@ class _Actor:
         return replace(outcome, node=ray.get_runtime_context().get_node_id())
 
 
-def _map(
-    assignment: Assignment, pieces: list[Piece], workers: int | None, *, isolated: bool
-) -> Iterator[Outcome]:
-    """The outcomes of `pieces`, in any order. Those of a worker that dies are left out."""
+def _map(assignment: Assignment, pieces: list[Piece], workers: int | None) -> Iterator[Outcome]:
     memory = reservable_memory(_WORKER_MEMORY)
     size = min(workers or int(ray.cluster_resources().get("CPU", 1)), len(pieces))
-    table = pa.table(dict(zip(Piece._fields, zip(*pieces, strict=True), strict=True)))
-    step = -(-len(pieces) // max(_MOST_TASKS, 4 * size))
+    step = math.ceil(len(pieces) / max(_MOST_TASKS, 4 * size))
+    ray.data.DataContext.get_current().execution_no_progress_timeout_s = step * _SECONDS_PER_PIECE
     # These blocks exist already. A read task would need a CPU, and the actors may hold them all.
     blocks = [
-        table.take(np.arange(len(table))[at : at + step]) for at in range(0, len(table), step)
+        pa.Table.from_pylist([piece._asdict() for piece in pieces[start : start + step]])
+        for start in range(0, len(pieces), step)
     ]
     answers = ray.data.from_arrow(blocks).map_batches(
         _Actor,
-        fn_constructor_args=(assignment, isolated),
+        fn_constructor_args=(assignment,),
         batch_size=None,
         compute=ray.data.ActorPoolStrategy(size=size),
         num_cpus=1,
         memory=0 if is_private() else memory,
-        max_restarts=0,
-        max_task_retries=0,
         runtime_env={"env_vars": SINGLE_THREADED},
     )
     try:
@@ -111,8 +104,11 @@ def _map(
                 if isinstance(answer, CrmtError):
                     raise answer
                 yield answer
-    except RayError as error:
-        logger.warning("Ray gave up: %s", reason(error))
+    except (RayError, ExecutionTimeoutError) as error:
+        raise CrmtError(
+            f"Ray could not finish the run ({reason(error)}). Check the cluster, then run the "
+            "command again: it goes on from here."
+        ) from error
 
 
 @contextmanager
@@ -120,7 +116,7 @@ def _quiet_ray_data() -> Iterator[None]:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = False
     context.print_on_execution_start = False
-    context.max_errored_blocks = -1
+    context.max_consecutive_actor_init_deaths = 10
     ray_logger = logging.getLogger("ray.data")
     level = ray_logger.level
     ray_logger.setLevel(logging.CRITICAL)
