@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crmt.errors import CrmtError
-from crmt.storage.folder import File, Folder
+from crmt.storage.folder import File, Folder, StorageError
 
 FORMAT = 1
 """The version of shards, batch output and their reports."""
@@ -130,6 +130,18 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     with ThreadPoolExecutor(_THREADS) as pool:
         while some := list(islice(remaining, 4 * _THREADS)):
             yield from pool.map(function, some)
+
+
+@contextmanager
+def saved_at_end(save: Callable[[], None]) -> Iterator[None]:
+    """Save however the block ends, without hiding the error that ended it."""
+    try:
+        yield
+    except BaseException:
+        with suppress(StorageError):
+            save()
+        raise
+    save()
 
 
 def reason(error: BaseException) -> str:

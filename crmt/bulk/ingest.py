@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -17,13 +17,14 @@ from crmt.bulk.files import (
     in_threads,
     is_scratch,
     open_parquet,
+    saved_at_end,
 )
 from crmt.bulk.inputs import Input, list_inputs
 from crmt.bulk.output import MANIFEST
 from crmt.bulk.shard_writer import Base, Job, Result
 from crmt.bulk.shards import Provenance, ReadOptions, Source, parquet_files, read_provenance
 from crmt.errors import CrmtError
-from crmt.storage.folder import File, Folder, Location, StorageError, open_folder
+from crmt.storage.folder import File, Folder, Location, open_folder
 from crmt.storage.locks import Lease, exclusive
 
 logger = logging.getLogger(__name__)
@@ -209,13 +210,8 @@ def open_ingest(
         raise CrmtError(f"{folder}: it has a {MANIFEST}, so it is not for shards. Choose another.")
     with exclusive(folder) as lease:
         run = IngestRun(inputs, options or ReadOptions(), lease)
-        try:
+        with saved_at_end(run.save):
             yield run
-        except BaseException:
-            with suppress(StorageError):
-                run.save()
-            raise
-        run.save()
 
 
 def _read_memo(folder: Folder) -> _Memo:

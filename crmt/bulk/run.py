@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from crmt.bulk.files import (
     is_scratch,
     open_parquet,
     read_footer,
+    saved_at_end,
     write_parquet,
 )
 from crmt.bulk.output import (
@@ -41,7 +42,7 @@ from crmt.bulk.worker import Assignment, Outcome, Piece
 from crmt.errors import CrmtError
 from crmt.formats.columns import ColumnChoice
 from crmt.sets import SetChoice
-from crmt.storage.folder import File, Folder, Location, StorageError, open_folder
+from crmt.storage.folder import File, Folder, Location, open_folder
 from crmt.storage.locks import LEASES, Lease, exclusive
 
 if TYPE_CHECKING:
@@ -154,13 +155,8 @@ def open_run(
         run.resume()
         _store_concepts(annotator, out)
         del annotator
-        try:
+        with saved_at_end(run.save):
             yield run
-        except BaseException:
-            with suppress(StorageError):
-                run.save()
-            raise
-        run.save()
 
 
 def _earlier_entries(out: Folder, model: Model) -> list[Entry]:

@@ -6,12 +6,14 @@ own input and commits its own output, so the driver's memory does not grow with 
 
 import logging
 import math
+import os
 import pickle
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,8 +31,9 @@ from crmt.distributed.executor import SINGLE_THREADED, reservable_memory
 from crmt.distributed.runtime import connect, is_private
 from crmt.errors import CrmtError
 
+_CORE_LOG_LEVEL = "RAY_BACKEND_LOG_LEVEL"
 _WORKER_MEMORY = 2**30
-_MOST_TASKS = 4096
+_MOST_TASKS = 512
 """Beyond this a task takes several pieces, since each task costs the driver time and memory."""
 _SECONDS_PER_PIECE = 3600
 """After this long with no result from any worker, the run gives up."""
@@ -44,7 +47,10 @@ def annotate_pending(
     on_outcome: Callable[[Outcome], None] = lambda _: None,
 ) -> None:
     """Do the run's pending pieces, with `workers` actors (default: one for each CPU)."""
-    with connect(address, cpus=workers), _quiet_ray_data():
+    with ExitStack() as stack:
+        with _quiet_ray_core():
+            stack.enter_context(connect(address, cpus=workers))
+        stack.enter_context(_quiet_ray_data())
         for outcome in _map(run.assignment, run.pending, workers):
             run.record(outcome)
             on_outcome(outcome)
@@ -82,7 +88,7 @@ class _Actor:
 def _map(assignment: Assignment, pieces: list[Piece], workers: int | None) -> Iterator[Outcome]:
     memory = reservable_memory(_WORKER_MEMORY)
     size = min(workers or int(ray.cluster_resources().get("CPU", 1)), len(pieces))
-    step = math.ceil(len(pieces) / max(_MOST_TASKS, 4 * size))
+    step = math.ceil(len(pieces) / max(_MOST_TASKS, 16 * size))
     ray.data.DataContext.get_current().execution_no_progress_timeout_s = step * _SECONDS_PER_PIECE
     # These blocks exist already. A read task would need a CPU, and the actors may hold them all.
     blocks = [
@@ -109,6 +115,27 @@ def _map(assignment: Assignment, pieces: list[Piece], workers: int | None) -> It
             f"Ray could not finish the run ({reason(error)}). Check the cluster, then run the "
             "command again: it goes on from here."
         ) from error
+
+
+@contextmanager
+def _quiet_ray_core() -> Iterator[None]:
+    """Connect within this, or Ray prints a false alarm about every Ray Data actor pool.
+
+    Ray would announce the log level on standard error, so that is shut meanwhile.
+    """
+    if _CORE_LOG_LEVEL in os.environ:
+        yield
+        return
+    os.environ[_CORE_LOG_LEVEL] = "fatal"
+    standard_error = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
+        del os.environ[_CORE_LOG_LEVEL]
 
 
 @contextmanager

@@ -119,7 +119,7 @@ def test_a_killed_driver_leaves_no_process_and_a_rerun_finishes(arguments, out, 
     assert 0 < done < FILES * RECORDS
 
     with under_way([*arguments, "--workers", "2"], out) as driver:
-        finish(driver)
+        assert "ray" not in finish(driver).replace(str(out), "").lower()
     assert tables(out) == undisturbed
     assert report(out)["run"]["documents"] == FILES * RECORDS - done
     assert "nothing new" in run_without_ray(*arguments).stderr
@@ -171,7 +171,7 @@ def test_failures_are_named_and_set_the_status(cluster, shards, tmp_path, out, r
 
 def test_a_run_survives_a_killed_worker_and_a_killed_node(cluster, arguments, out, undisturbed):
     """It comes last, since it leaves the cluster a node short."""
-    flags = ["--address", cluster.address]
+    flags = ["--address", cluster.address, "--workers", "3"]  # one more than fits
     with under_way([*arguments, *flags], out, env=cluster.environment) as driver:
         while not (found := actors(cluster.nodes[0])):
             assert driver.poll() is None
