@@ -67,7 +67,9 @@ def running_server(
         try:
             serve.run(application, name="crmt")
         except RuntimeError as error:
-            reason = str(error).strip().splitlines()[-1]
+            states = serve.status().applications["crmt"].deployments.values()
+            reason = ("".join(s.message for s in states) or str(error)).strip().splitlines()[-1]
+            reason = reason.removeprefix("crmt.errors.CrmtError: ")
             raise CrmtError(
                 f"the replicas did not start ({reason}). Every node needs crmt, and the model at "
                 "the same path or on S3."
