@@ -5,16 +5,26 @@ hash here needs a new model format version.
 """
 
 import hashlib
+import logging
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+logger = logging.getLogger(__name__)
 
 Array = NDArray[Any]
 Key = np.uint64
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_COMPILED_PACKAGES = ("text", "ontology", "detect", "link")
 
 NO_KEY = np.uint64(0)
 BASE = np.uint64(0x9E3779B97F4A7C15)
@@ -22,8 +32,18 @@ _HALF = np.uint64(32)
 _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
 
+@cache
+def _source_digest() -> str:
+    paths = sorted(Path(__file__).parent.glob("*/*.py"))
+    sources = [path.read_bytes() for path in paths if path.parent.name in _COMPILED_PACKAGES]
+    compiled = [source for source in sources if b"@kernel" in source or b"@step" in source]
+    return hashlib.sha256(b"".join([Path(__file__).read_bytes(), *compiled])).hexdigest()[:8]
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk for later runs."""
+    # Numba files its cache under this name, and would not notice a change in another module.
+    function.__qualname__ += f"_{_source_digest()}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
@@ -32,10 +52,25 @@ def step(function: Function) -> Function:
 
     Such code needs no reference counts, which would cost more than a table look-up does.
     """
-    compile_part = numba.njit(
-        error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
-    return cast(Function, compile_part(function))
+    # Unlike `njit`, this compiles one version for all constant arguments of a type.
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Tells someone who waits at a terminal why the first run is slow."""
+
+    is_due = True
+
+    def on_start(self, _: object) -> None:
+        if self.is_due and sys.stderr and sys.stderr.isatty():
+            logger.info("compiling for this machine, once; it takes about half a minute")
+        self.is_due = False
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())
 
 
 def key_of(text: str) -> Key:

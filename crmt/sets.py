@@ -1,11 +1,14 @@
 """The names of annotation sets, and the `--sets` shorthand."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from crmt.errors import CrmtError
 
 CORE = ("CHEBI", "CL", "GO_BP", "GO_CC", "GO_MF", "MOP", "NCBITaxon", "PR", "SO", "UBERON")
 EXTENSIONS = tuple(f"{name}_EXT" for name in CORE)
+
+_SET_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 SetChoice = str | Iterable[str] | None
 
@@ -31,3 +34,14 @@ def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> t
     if not chosen:
         raise CrmtError(f"no set is named. {choices}")
     return tuple(name for name in available if name in chosen)
+
+
+def new_set_name(name: str) -> str:
+    """Check a name that the user made up. One of CRAFT's gets its usual letter case."""
+    name = name.strip()
+    if not _SET_NAME.fullmatch(name) or name.lower() in ("core", "extensions", "all"):
+        raise CrmtError(
+            f"{name!r} cannot name a new set. Give one name of your own, made of letters, "
+            "digits, _ and -, such as DOID."
+        )
+    return next((known for known in CORE + EXTENSIONS if known.lower() == name.lower()), name)

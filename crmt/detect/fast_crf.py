@@ -25,9 +25,9 @@ class FastCrfSettings(BaseModel):
     name: Literal["fast-crf"]
     l1: float = Field(default=0.2, ge=0)
     l2: float = Field(default=0.5, ge=0)
-    iterations: int = Field(default=80, ge=1)
+    iterations: int = Field(default=60, ge=1)
     folds: int = Field(default=4, ge=2)
-    background: float = Field(default=0.25, gt=0, le=1)
+    background: float = Field(default=0.2, gt=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class FastCrf:
 def encode(batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
     """The features of each word, and the codes of each token."""
     features = word_features(batch.words, familiarity(batch.words, lexicons.names))
-    return features, token_codes(batch.arrays, batch.forms, lexicons)
+    return features, token_codes(batch, lexicons)
 
 
 def gold_tags(lesson: Lesson) -> Array:

@@ -3,36 +3,44 @@
 import numpy as np
 
 from crmt.kernels import NO_KEY, Array, Table, combine, find, kernel, step
-from crmt.ontology.lexicon import BAG, EXACT, HEAD, SHARED, SPELLED, WORD, is_visible
+from crmt.ontology.lexicon import BAG, EXACT, HEAD, PARTIAL, SHARED, SPELLED, WORD, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import SHORT
+from crmt.text.batch import Batch
 from crmt.text.phrases import Phrase, add_word, empty_phrase
 from crmt.text.tokens import GLUED, Tokens
-from crmt.text.words import CAPITALISED, HYPHEN, PERIOD, STOP, UPPER
+from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, PERIOD, STOP, UPPER
 
 # A token has one code in each channel. Code 0 says nothing.
-GLUE, NAMES, MEMORY, ABBREVIATION = range(4)
-CHANNELS = 4
-CODES = 64
+GLUE, NAMES, MEMORY, ABBREVIATION, ECHO = range(5)
+CHANNELS = 5
+CODES = 128
 
 _NO_MATCH, _ROOTS, _OTHER_CASE, _SAME_CASE = range(4)
+_FIRST, _INSIDE, _LAST = 2, 3, 4
 _LONGEST_NAME = 12
 _SHORT_NAME = 3
+_LONG_WORD = 9
+_LONG_NAME = 13
 _BY_CORE = 60
+_IS_LONG = 64
 
 
 @kernel
 def familiarity(words: Array, names: Table) -> Array:
-    """For each word, how many names have it and how many end in it, each on a scale of 0 to 4."""
-    scales = np.zeros((len(words), 2), np.uint8)
+    """For each word: how many names have it and how many end in it, each on a scale of 0 to 4,
+    and a word that makes a name with it, as "complex" does with "dynein"."""
+    facts = np.zeros((len(words), 3), np.uint64)
     for w in range(len(words)):
-        for column, kind in enumerate((WORD, HEAD)):
+        for column, kind in enumerate((WORD, HEAD, PARTIAL)):
             first, last = find(names, combine(words[w]["bag"], kind))
-            if first == last or names.entries[first]["source"] != SHARED:
+            if first < last and names.entries[first]["source"] == SHARED:
+                detail = names.entries[first]["detail"]
+                scale = 1 + (detail >= 3) + (detail >= 20) + (detail >= 200)
+                facts[w, column] = detail if kind == PARTIAL else scale
+            elif kind == WORD:
                 break
-            count = names.entries[first]["detail"]
-            scales[w, column] = 1 + (count >= 3) + (count >= 20) + (count >= 200)
-    return scales
+    return facts
 
 
 @kernel
@@ -45,12 +53,14 @@ def known_words(words: Array, lexicon: Table) -> Array:
     return known
 
 
-def token_codes(arrays: Tokens, forms: Array, lexicons: Lexicons) -> Array:
+def token_codes(batch: Batch, lexicons: Lexicons) -> Array:
+    arrays = batch.arrays
     codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
     for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
         known = known_words(arrays.words, lexicon)
         _mark_names(arrays, lexicon, known, lexicons.cross_fit, codes[channel])
-    _mark_glue_and_short_forms(arrays, forms, codes)
+    _mark_glue_and_short_forms(arrays, batch.forms, codes)
+    _mark_echoes(arrays, batch.terms, codes)
     return codes
 
 
@@ -78,7 +88,7 @@ def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) ->
 
 
 @step
-def _longest_name(
+def longest_name(
     arrays: Tokens, lexicon: Table, known: Array, start: int, held_out: int
 ) -> tuple[int, int]:
     """The end and the quality of the longest name of several tokens that starts here."""
@@ -110,7 +120,7 @@ def _longest_name(
 
 
 @step
-def _word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
+def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
     """The code of a word that is a name by itself, or is one without its prefix."""
     word = words[w]
     if word["bag"] == NO_KEY:
@@ -118,7 +128,8 @@ def _word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
     has_capitals = word["case"] == UPPER
     quality = _match(lexicon, add_word(empty_phrase(), word), has_capitals, held_out)
     if quality:
-        return 8 * (word["length"] <= _SHORT_NAME) + quality
+        length = word["length"]
+        return 8 * (length <= _SHORT_NAME) + _IS_LONG * (length >= _LONG_WORD) + quality
     if word["core"] < 0:
         return 0
     quality = _match(lexicon, add_word(empty_phrase(), words[word["core"]]), False, held_out)
@@ -133,21 +144,23 @@ def _mark_names(
     tokens, words = arrays.tokens, arrays.words
     alone = np.empty(len(words), np.uint8)
     for w in range(len(words)):
-        alone[w] = _word_code(words, w, lexicon, SHARED)
+        alone[w] = word_code(words, w, lexicon, SHARED)
     lengths = np.zeros(len(tokens), np.uint8)
     for start in range(len(tokens)):
         w = tokens[start]["word"]
         held_out = tokens[start]["document"] if cross_fit else SHARED
         if alone[w] and not lengths[start]:
-            codes[start] = _word_code(words, w, lexicon, held_out) if cross_fit else alone[w]
+            codes[start] = word_code(words, w, lexicon, held_out) if cross_fit else alone[w]
         if words[w]["kind"] >= STOP or start + 1 == len(tokens):
             continue
         if not known[w] and tokens[start + 1]["gap"] != GLUED:
             continue
-        end, quality = _longest_name(arrays, lexicon, known, start, held_out)
+        end, quality = longest_name(arrays, lexicon, known, start, held_out)
+        if end and tokens[end - 1]["end"] - tokens[start]["start"] >= _LONG_NAME:
+            quality += _IS_LONG
         for i in range(start, end):
             if end - start > lengths[i]:
-                place = 2 if i == start else 4 if i == end - 1 else 3
+                place = _FIRST if i == start else _LAST if i == end - 1 else _INSIDE
                 lengths[i], codes[i] = end - start, 8 * place + quality
 
 
@@ -174,3 +187,31 @@ def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> No
             memory = _coverage_of(codes[MEMORY], form["twin_start"], form["twin_end"])
             for k in range(i, form["end"]):
                 codes[ABBREVIATION, k] = 1 + names + 4 * memory + 16 * (k > i)
+
+
+@step
+def _place_of(code: int) -> int:
+    return code % _IS_LONG // 8
+
+
+@kernel
+def _mark_echoes(arrays: Tokens, terms: Array, codes: Array) -> None:
+    """Mark words that start or end a name elsewhere in the document: once the "replication fork"
+    has been named, it is "the fork"."""
+    roles = np.zeros(len(terms), np.uint8)
+    for i in range(len(terms)):
+        for channel in (NAMES, MEMORY):
+            place = _place_of(codes[channel, i])
+            if (
+                place in (_FIRST, _LAST)
+                and arrays.words[arrays.tokens[i]["word"]]["kind"] == CONTENT
+            ):
+                roles[terms[i]] |= 1 if place == _FIRST else 2
+    for i in range(len(terms)):
+        if (
+            roles[terms[i]]
+            and max(_place_of(codes[NAMES, i]), _place_of(codes[MEMORY, i])) < _FIRST
+        ):
+            codes[ECHO, i] = (
+                roles[terms[i]] + 4 * (codes[NAMES, i] > 0) + 8 * (codes[MEMORY, i] > 0)
+            )

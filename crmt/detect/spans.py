@@ -1,11 +1,14 @@
 """What a detector learns from, and what it hands to a linker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from crmt.document import Document
+from crmt.kernels import Array
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.text.batch import Batch
@@ -23,5 +26,17 @@ class Lesson:
     batch: Batch
     index: Index
     lexicons: Lexicons
-    similarity: Callable[[str, str], float]
-    """How near two concepts are, from 0 to 1."""
+
+
+class Detector(Protocol):
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: Any, seed: int) -> tuple[Self, Array]:
+        """The detector, and the spans of the lesson's batch as it would find them in new text."""
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        """SPAN records."""
+
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...

@@ -1,6 +1,5 @@
 """Annotated corpora: CRAFT, or a user's own files."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
@@ -12,9 +11,7 @@ from crmt.formats.decoding import read_text
 from crmt.formats.own_corpus import read_own_corpus
 from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology
-from crmt.sets import CORE, EXTENSIONS, choose_sets
-
-_SET_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+from crmt.sets import choose_sets, new_set_name
 
 
 class Corpus(Protocol):
@@ -62,7 +59,7 @@ def open_corpus(path: Path, *, ontology: Path | None = None, set_name: str | Non
             + "For a corpus of your own, give its ontology with --ontology and a name for its "
             "set with --sets."
         )
-    return read_own_corpus(path, ontology, _new_set_name(set_name))
+    return read_own_corpus(path, ontology, new_set_name(set_name))
 
 
 def read_ids(path: Path) -> list[str]:
@@ -84,13 +81,3 @@ def _open_craft(path: Path, ontology: Path | None, set_name: str | None) -> Craf
     if len(names) > 1:
         raise CrmtError("--ontology replaces the ontology of one set. Name that set with --sets.")
     return Craft(craft.folder, replacement=(names[0], ontology.resolve()))
-
-
-def _new_set_name(name: str) -> str:
-    name = name.strip()
-    if not _SET_NAME.fullmatch(name) or name.lower() in ("core", "extensions", "all"):
-        raise CrmtError(
-            f"{name!r} cannot name a new set. Give --sets one name of your own, made of letters, "
-            "digits, _ and -, such as DOID."
-        )
-    return next((known for known in CORE + EXTENSIONS if known.lower() == name.lower()), name)

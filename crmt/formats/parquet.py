@@ -16,7 +16,7 @@ from crmt.formats.source import CHUNK_BYTES, Source
 _READ_ROWS = 64
 _GROUP_CHARACTERS = 8_000_000
 _GROUP_ROWS = 10_000
-_MENTION = pa.struct(
+MENTION = pa.struct(
     {
         "set": pa.string(),
         "concept": pa.string(),
@@ -30,7 +30,7 @@ _SCHEMA = pa.schema(
     {
         "id": pa.string(),
         "text": pa.string(),
-        "mentions": pa.list_(_MENTION),
+        "mentions": pa.list_(MENTION),
         "metadata": pa.string(),
     },
     metadata={"crmt.format_version": "1"},

@@ -16,12 +16,12 @@ def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> N
     writer.writerow(_COLUMNS)
     for document in documents:
         for each in document.mentions:
-            names = map(_as_text, (document.id, each.set, each.concept, each.label))
+            names = map(as_text, (document.id, each.set, each.concept, each.label))
             spans = json.dumps(each.spans, separators=(",", ":"))  # "3-9" would become a date
-            writer.writerow((*names, each.start, each.end, spans, _as_text(each.text), each.score))
+            writer.writerow((*names, each.start, each.end, spans, as_text(each.text), each.score))
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """On one line, and with an apostrophe where a spreadsheet would see a formula."""
     cell = flatten(cell).replace("\0", " ")
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

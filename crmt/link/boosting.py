@@ -1,6 +1,7 @@
-"""Training the ranker. All that it sees of a document is what the other documents say."""
+"""Training the ranker. All that it sees of an example is what the other examples say."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
@@ -12,79 +13,93 @@ from crmt.kernels import Array, Table
 from crmt.link.evidence import FEATURES, Findings, as_matrix, enter_tallies, gather_evidence
 from crmt.link.forest import DEPTH, compile_forest
 from crmt.link.grading import grade
-from crmt.link.ranker import Calibration, RankerSettings
-from crmt.link.selection import select
-from crmt.link.tallies import count_tallies, merge_tallies, read_tallies
+from crmt.link.ranker import Calibration, Ranker, RankerSettings
+from crmt.link.tallies import TALLIES, count_tallies, merge_tallies, read_tallies
 
 _CALIBRATION_FOLDS = 3
-_LEAST_CALIBRATED_CREDIT = 0.1
-_FEWEST_TO_CALIBRATE = 10
+_FEWEST_TO_CALIBRATE = 20
+_LEAST_CALIBRATED_SUM = -2.0
 
 
-def fit_ranker(
-    lesson: Lesson, spans: Array, settings: RankerSettings, seed: int
-) -> tuple[Table, Array, Calibration]:
-    tallies, findings = cross_fitted_findings(lesson, spans)
-    credits = grade(lesson, findings)
-    if not credits.any():
+class Examples(NamedTuple):
+    """Graded candidates."""
+
+    findings: Findings
+    labels: Array
+    documents: Array
+
+    @property
+    def weights(self) -> Array:
+        """An article that repeats a term n times teaches about as much as the root of n would."""
+        terms = self.findings.tally_keys[:, TALLIES.index("roots")] + self.documents.astype("u8")
+        _, numbers, counts = np.unique(terms, return_inverse=True, return_counts=True)
+        weights: Array = counts[numbers] ** -0.5
+        return weights
+
+    def by_document(self, count: int) -> list[Array]:
+        ends = np.cumsum(np.bincount(self.documents, minlength=count))
+        return np.split(np.argsort(self.documents, kind="stable"), ends[:-1])
+
+
+def make_examples(lesson: Lesson, spans: Array, *, cross_fit: bool) -> Examples:
+    lexicons = lesson.lexicons._replace(cross_fit=cross_fit)
+    findings = gather_evidence(lesson.batch, spans, lesson.index, lexicons)
+    starts = findings.places["start"][findings.candidates["place"]]
+    return Examples(findings, grade(lesson, findings), lesson.batch.tokens["document"][starts])
+
+
+def fit_ranker(lesson: Lesson, spans: Array, settings: RankerSettings, seed: int) -> Ranker:
+    everything = make_examples(lesson, spans, cross_fit=False)
+    shares = [
+        count_tallies(everything.findings.tally_keys[own], everything.labels[own])
+        for own in everything.by_document(len(lesson.batch))
+    ]
+    tallies = merge_tallies(shares)
+    examples = make_examples(lesson, spans, cross_fit=True)
+    if not examples.labels.any():
         raise CrmtError(
             "there is nothing to learn from: no annotation matches a name in the ontology or an "
             "annotation in another document. Check the ontology, or add documents."
         )
-    rows = as_matrix(findings.evidence)
-    folds = _documents_of(lesson, findings) % _CALIBRATION_FOLDS
-    booster = boost(rows, credits, settings, seed)
-    sums = np.zeros(len(rows))
-    for fold in np.unique(folds):
-        held = folds == fold
-        other = (
-            boost(rows[~held], credits[~held], settings, seed) if credits[~held].any() else booster
-        )
-        sums[held] = other.predict(rows[held], raw_score=True, num_threads=1)
-    least = _logit(_LEAST_CALIBRATED_CREDIT)
-    winners = select(len(lesson.batch.tokens), findings.places, findings.candidates, sums, least)
-    calibration = calibrate(sums[winners], credits[winners] == 1, settings.least_credit)
-    return tallies, compile_forest(booster.dump_model()), calibration
-
-
-def cross_fitted_findings(lesson: Lesson, spans: Array) -> tuple[Table, Findings]:
-    """The tallies of all documents, and each one's evidence with its own share taken out."""
-    everything = lesson.lexicons._replace(cross_fit=False)
-    findings = gather_evidence(lesson.batch, spans, lesson.index, everything)
-    credits = grade(lesson, findings)
-    shares = [
-        count_tallies(findings.tally_keys[own], credits[own])
-        for own in _by_document(lesson, findings)
-    ]
-    tallies = merge_tallies(shares)
-
-    findings = gather_evidence(lesson.batch, spans, lesson.index, lesson.lexicons)
-    counts = read_tallies(tallies, findings.tally_keys)
-    for own, share in zip(_by_document(lesson, findings), shares, strict=True):
-        counts[own] -= read_tallies(share, findings.tally_keys[own])
+    keys = examples.findings.tally_keys
+    counts = read_tallies(tallies, keys)
+    for own, share in zip(examples.by_document(len(lesson.batch)), shares, strict=True):
+        counts[own] -= read_tallies(share, keys[own])
     # What rounding leaves of a document's own share would give its labels away.
-    enter_tallies(counts.round(2).clip(0), findings)
-    return tallies, findings
+    enter_tallies(counts.round(2).clip(0), examples.findings)
+    return fit_trees(tallies, [examples], examples.documents, settings, seed)
 
 
-def _documents_of(lesson: Lesson, findings: Findings) -> Array:
-    starts = findings.places["start"][findings.candidates["place"]]
-    documents: Array = lesson.batch.tokens["document"][starts]
-    return documents
+def fit_trees(
+    tallies: Table, examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
+) -> Ranker:
+    """Boost trees on complete evidence, and calibrate them on groups that they did not see."""
+    rows = np.concatenate([as_matrix(each.findings.evidence) for each in examples])
+    labels = np.concatenate([each.labels for each in examples])
+    weights = np.concatenate([each.weights for each in examples])
+    booster = _boost(rows, labels, weights, settings, seed)
+    sums = np.full(len(rows), -np.inf)
+    for fold in range(_CALIBRATION_FOLDS):
+        held = groups % _CALIBRATION_FOLDS == fold
+        if held.any() and labels[~held].any():
+            other = _boost(rows[~held], labels[~held], weights[~held], settings, seed)
+            sums[held] = other.predict(rows[held], raw_score=True, num_threads=1)
+    likely = sums > _LEAST_CALIBRATED_SUM
+    calibration = Calibration(
+        *_platt(sums[likely], labels[likely], weights[likely]), settings.threshold
+    )
+    return Ranker(tallies, compile_forest(booster.dump_model()), calibration)
 
 
-def _by_document(lesson: Lesson, findings: Findings) -> list[Array]:
-    documents = _documents_of(lesson, findings)
-    ends = np.cumsum(np.bincount(documents, minlength=len(lesson.batch)))
-    return np.split(np.argsort(documents, kind="stable"), ends[:-1])
-
-
-def boost(rows: Array, credits: Array, settings: RankerSettings, seed: int) -> lightgbm.Booster:
+def _boost(
+    rows: Array, labels: Array, weights: Array, settings: RankerSettings, seed: int
+) -> lightgbm.Booster:
     parameters: dict[str, Any] = {
         "objective": "cross_entropy",
         "learning_rate": settings.learning_rate,
         "max_depth": DEPTH,
         "num_leaves": 20,
+        # A corpus of a few pages could not fill larger leaves.
         "min_data_in_leaf": int(np.clip(len(rows) // 50, 1, 20)),
         "min_data_in_bin": 1,
         "lambda_l2": min(10, len(rows) / 200),
@@ -98,19 +113,14 @@ def boost(rows: Array, credits: Array, settings: RankerSettings, seed: int) -> l
         "num_threads": 1,
         "verbose": -1,
     }
-    return lightgbm.train(parameters, lightgbm.Dataset(rows, credits), settings.trees)
+    return lightgbm.train(
+        parameters, lightgbm.Dataset(rows, labels, weight=weights), settings.trees
+    )
 
 
-def calibrate(sums: Array, is_right: Array, least_credit: float) -> Calibration:
-    """The trees predict partial credit, which decides what is kept. Scores promise more."""
-    slope, intercept = 1.0, 0.0
-    if min(is_right.sum(), (~is_right).sum()) >= _FEWEST_TO_CALIBRATE:
-        fitted = LogisticRegression().fit(sums[:, None], is_right)
+def _platt(sums: Array, labels: Array, weights: Array) -> tuple[float, float]:
+    if min(labels.sum(), (1 - labels).sum()) >= _FEWEST_TO_CALIBRATE:
+        fitted = LogisticRegression().fit(sums[:, None], labels, weights)
         if fitted.coef_[0, 0] > 0:
-            slope, intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
-    threshold = Calibration(slope, intercept, 0).scores(np.array(_logit(least_credit)))
-    return Calibration(slope, intercept, float(threshold))
-
-
-def _logit(probability: float) -> float:
-    return float(np.log(probability / (1 - probability)))
+            return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+    return 1.0, 0.0

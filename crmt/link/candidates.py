@@ -32,7 +32,7 @@ WORDING = np.dtype([("cased", "u8"), ("loose", "u8"), ("bag", "u8"), ("size", "i
 
 _MOST_CANDIDATES = 20
 _MOST_WORDS = 6
-_LEAST_PROBABILITY_TO_GUESS = 0.1
+_LEAST_PROBABILITY_TO_GUESS = 0.05
 
 
 @step
@@ -163,11 +163,13 @@ def _candidates_of(
         route = TWIN_NAME if twin else NAME
         count = _exact(lexicons.names, phrase, held_out, route, found, count)
         count = _exact(lexicons.memory, phrase, held_out, route + 1, found, count)
-        is_named = False
+        by_name = by_memory = False
         for k in range(count):
-            is_named |= max(found[k]["fits"][route], found[k]["fits"][route + 1]) >= LOOSE
-        if may_guess and not is_named and size <= _MOST_WORDS:
-            own = bags[:size]
+            by_name |= found[k]["fits"][route] >= LOOSE
+            by_memory |= found[k]["fits"][route + 1] >= LOOSE
+        if may_guess and not by_name and size <= _MOST_WORDS:
+            # A remembered wording is still tried as part of a name, but no word of it is dropped.
+            own = bags[: 0 if by_memory else size]
             count = _near(lexicons.memory, phrase.bag, own, held_out, route + 1, found, count)
             count = _near(lexicons.names, phrase.bag, own, held_out, route, found, count)
     return count

@@ -35,7 +35,8 @@ FEATURES = {
     "gap_words": 0,
     "gap_link": 0,
     "gap_brackets": 0,
-    "gap_coverage": 0,
+    "gap_first_coverage": 0,
+    "gap_last_coverage": 0,
     "role": 0,
     "twin_coverage": 0,
     # How it fits the concept
@@ -46,11 +47,12 @@ FEATURES = {
     "scope": 0,
     "name_is_lower": 0,
     "missing_is_used": 1,
-    "children": 0,
-    "synonyms": 0,
-    "name_length": 0,
+    "has_children": 0,
+    "is_qualified": 0,
     # Its rivals
     "rivals": 0,
+    "rival_is_parent": 0,
+    "rival_is_child": 0,
     "name_lead": 1,
     "memory_lead": 1,
     "twin_lead": 1,
@@ -69,6 +71,8 @@ EVIDENCE = np.dtype([(name, "f4") for name in FEATURES])
 _FIRST_TALLY, _ROOTS_RATE, _RATE_LEAD = (
     list(FEATURES).index(name) for name in ("spelling_rate", "roots_rate", "rate_lead")
 )
+_RATE_STEPS = 20
+_MOST_WEIGHT = 12
 
 
 class Findings(NamedTuple):
@@ -97,8 +101,10 @@ def _enter_tallies(counts: Array, candidates: Array, rows: Array) -> None:
         for c in range(start, end):
             for t in range(len(TALLIES)):
                 hits, weight = counts[c, t, 0], counts[c, t, 1]
-                rows[c, _FIRST_TALLY + 2 * t] = (hits + 0.2) / (weight + 0.5)
-                rows[c, _FIRST_TALLY + 2 * t + 1] = weight
+                # Coarse, or the trees could tell from a large tally which share was taken out.
+                rate = (hits + 0.2) / (weight + 0.5)
+                rows[c, _FIRST_TALLY + 2 * t] = np.floor(rate * _RATE_STEPS + 0.5) / _RATE_STEPS
+                rows[c, _FIRST_TALLY + 2 * t + 1] = min(np.ceil(weight), _MOST_WEIGHT)
             best = max(best, rows[c, _ROOTS_RATE])
         for c in range(start, end):
             rows[c, _RATE_LEAD] = rows[c, _ROOTS_RATE] - best
@@ -133,7 +139,8 @@ def _mean(values: Array, start: int, end: int) -> float:
 @step
 def _describe_gap(arrays: Tokens, place: Array, coverage: Array, row: Array) -> None:
     row["gap_size"] = place["gap_end"] - place["gap_start"]
-    row["gap_coverage"] = _mean(coverage, place["gap_start"], place["gap_end"])
+    row["gap_first_coverage"] = coverage[place["gap_start"]]
+    row["gap_last_coverage"] = coverage[place["gap_end"] - 1]
     if arrays.words[arrays.tokens[place["gap_start"] - 1]["word"]]["kind"] == STOP:
         row["gap_link"] = 1
     depth = 0
@@ -240,11 +247,16 @@ def _describe_fits(candidates: Array, traits: Array, evidence: Array) -> None:
         row["name_fit"], row["memory_fit"] = fits[NAME], fits[MEMORY]
         row["twin_name_fit"], row["twin_memory_fit"] = fits[TWIN_NAME], fits[TWIN_MEMORY]
         row["scope"], row["name_is_lower"] = candidate["scope"], candidate["is_lower"]
-        row["children"], row["synonyms"] = traits[c]["children"], traits[c]["synonyms"]
-        row["name_length"], row["rivals"] = traits[c]["name_length"], end - start - 1
+        row["has_children"], row["is_qualified"] = (
+            traits[c]["has_children"],
+            traits[c]["is_qualified"],
+        )
+        row["rivals"] = end - start - 1
         name = memory = twin = 0
         for k in range(start, end):
             if k != c:
+                row["rival_is_parent"] += traits[c]["parent"] == candidates[k]["concept"]
+                row["rival_is_child"] += traits[k]["parent"] == candidate["concept"]
                 rival = _strengths(candidates[k])
                 name, memory, twin = max(name, rival[0]), max(memory, rival[1]), max(twin, rival[2])
         own = _strengths(candidate)
@@ -336,22 +348,26 @@ def _tally_keys(
         form = np.uint64(place["gap_start"] < place["end"]) + np.uint64(2 * (place["trim"] > 0))
         concept = combine(traits[c]["key"], form)
         closeness = np.uint64(min(candidate["fit"], ROOTS)) + np.uint64(8) * form
+        standing = np.uint64(1 + candidate["scope"] if candidate["fits"][NAME] >= ROOTS else 0)
         missing, extra = np.uint64(candidate["missing"]), np.uint64(candidate["extra"])
+        if place["gap_start"] < place["end"]:
+            missing = _root_at(arrays, place["gap_start"], sentence)
+            extra = _root_at(arrays, place["gap_end"] - 1, sentence)
         before = _root_at(arrays, place["start"] - 1, sentence)
         after = _root_at(arrays, place["end"], sentence)
         head = _root_at(arrays, place["end"] - 1, sentence)
         subjects = (  # in the order of TALLIES
             combine(concept, wording["cased"]),
             combine(concept, wording["bag"]),
-            combine(concept, closeness),
+            combine(concept + standing, closeness),
             combine(combine(concept, wording["bag"]), before),
             combine(combine(concept, wording["bag"]), after),
             combine(closeness, head),
-            combine(closeness, missing),
-            combine(closeness, extra),
-            combine(missing, extra),
+            combine(closeness, missing) if missing else NO_KEY,
+            combine(closeness, extra) if extra else NO_KEY,
+            combine(missing, extra) if missing and extra else NO_KEY,
             combine(closeness, after),
         )
         for t in range(len(TALLIES)):
-            keys[c, t] = combine(subjects[t], np.uint64(t))
+            keys[c, t] = combine(subjects[t], np.uint64(t)) if subjects[t] else NO_KEY
     return keys

@@ -1,43 +1,28 @@
-"""What each candidate in the training documents would earn."""
-
-from collections import defaultdict
-from functools import cache
+"""Which candidates in the training documents are right."""
 
 import numpy as np
 
 from crmt.detect.spans import Lesson
-from crmt.document import Mention, Span
 from crmt.kernels import Array
 from crmt.link.evidence import Findings
 from crmt.link.places import character_bounds, spans_of
 
 
 def grade(lesson: Lesson, findings: Findings) -> Array:
-    """The shared task's score of each candidate against its best gold mention: 1 if it is exact."""
-    batch = lesson.batch
-    gold_at: dict[int, list[Mention]] = defaultdict(list)
-    for number, document in enumerate(lesson.documents):
-        for mention in document.mentions:
-            for span in mention.spans:
-                for token in range(*batch.token_range(number, span)):
-                    gold_at[token].append(mention)
+    """1 for a candidate with a gold mention's spans and concept, else 0.
 
-    _, bounds = character_bounds(batch, findings.places)
-    overlaps = []
-    for place, place_bounds in zip(findings.places.tolist(), bounds.tolist(), strict=True):
-        near = {mention for i in range(place[0], place[3]) for mention in gold_at.get(i, ())}
-        spans = spans_of(*place_bounds)
-        overlaps.append([(gold.concept, _jaccard(spans, gold.spans)) for gold in near])
-
-    similarity = cache(lesson.similarity)
-    concepts = lesson.index.concepts["id"].take(findings.candidates["concept"]).to_pylist()
-    credits = [
-        max((share * similarity(concept, gold) for gold, share in overlaps[place]), default=0.0)
-        for concept, place in zip(concepts, findings.candidates["place"].tolist(), strict=True)
-    ]
-    return np.array(credits, np.float32)
-
-
-def _jaccard(first: tuple[Span, ...], second: tuple[Span, ...]) -> float:
-    shared = sum(max(0, min(b, d) - max(a, c)) for a, b in first for c, d in second)
-    return shared / (sum(end - start for start, end in (*first, *second)) - shared)
+    A near miss earns nothing here, although the metric would credit it: a score is then the
+    probability of being right, and an unknown name gets no link instead of its neighbour's.
+    """
+    gold = {
+        (number, mention.spans, lesson.index.number_of(mention.concept))
+        for number, document in enumerate(lesson.documents)
+        for mention in document.mentions
+    }
+    documents, bounds = character_bounds(
+        lesson.batch, findings.places[findings.candidates["place"]]
+    )
+    rows = zip(
+        documents.tolist(), bounds.tolist(), findings.candidates["concept"].tolist(), strict=True
+    )
+    return np.array([(d, spans_of(*b), concept) in gold for d, b, concept in rows], np.float32)

@@ -8,8 +8,8 @@ from crmt.kernels import NO_KEY, Array, Key, combine, find, kernel, step
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.batch import Batch
-from crmt.text.tokens import Tokens
-from crmt.text.words import STOP
+from crmt.text.tokens import GLUED, Tokens
+from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SEMICOLON, SLASH, STOP
 
 # Tokens from `start` to `end`, less those in the gap. A place with no gap has it empty, at `end`.
 PLACE = np.dtype(
@@ -23,8 +23,9 @@ PLACE = np.dtype(
     ]
 )
 
-_LEAST_ANCHOR_PROBABILITY = 0.05
+_LEAST_ANCHOR_PROBABILITY = 0.1
 _WIDEST_GAP = 10
+_MOST_SPACES_UNLINKED = 2
 _LONGEST_PIECE = 4
 
 
@@ -100,8 +101,16 @@ def _partners(
     for i in range(start, end):
         own_bag += words[tokens[i]["word"]]["bag"]
     edge = end - 1 if way > 0 else start
+    is_linked, spaces = False, 0
     for gap in range(1, _WIDEST_GAP + 1):
         near, bag = edge + way * (gap + 1), own_bag
+        if not low <= near < high or _kind(arrays, near - way) == SEMICOLON:
+            break
+        kind = _kind(arrays, near - way)
+        is_linked |= kind in (CONJUNCTION, COMMA, SLASH, OPENER, CLOSER, STOP)
+        spaces += tokens[near + (way < 0)]["gap"] != GLUED
+        if spaces > _MOST_SPACES_UNLINKED and not is_linked:
+            continue
         for size in range(_LONGEST_PIECE):
             far = near + way * size
             if not low <= far < high:

@@ -29,7 +29,8 @@ class RankerSettings(BaseModel):
     name: Literal["ranker"]
     trees: int = Field(default=120, ge=1)
     learning_rate: float = Field(default=0.1, gt=0)
-    least_credit: float = Field(default=0.42, gt=0, lt=1)
+    # Below one half, because the metric gives a near miss part of a point.
+    threshold: float = Field(default=0.26, gt=0, lt=1)
 
 
 class Calibration(NamedTuple):
@@ -58,12 +59,12 @@ class Ranker:
     trees: Array
     calibration: Calibration
 
-    @classmethod
-    def fit(cls, lesson: Lesson, spans: Array, settings: RankerSettings, seed: int) -> Self:
+    @staticmethod
+    def fit(lesson: Lesson, spans: Array, settings: RankerSettings, seed: int) -> "Ranker":
         """`spans` must come from detectors that did not see the documents that they are in."""
         from crmt.link.boosting import fit_ranker
 
-        return cls(*fit_ranker(lesson, spans, settings, seed))
+        return fit_ranker(lesson, spans, settings, seed)
 
     def predict(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None

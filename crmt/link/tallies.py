@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crmt.kernels import Array, Table, find, kernel, make_table
+from crmt.kernels import NO_KEY, Array, Table, find, kernel, make_table
 
 TALLIES = (
     "spelling",  # the concept, spelled so
@@ -16,17 +16,18 @@ TALLIES = (
     "swap",
     "next",  # any concept, before this word
 )
+CONCEPT_TALLIES = TALLIES.index("head")
 _TALLY = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])
 
 
-def count_tallies(keys: Array, credits: Array) -> Table:
+def count_tallies(keys: Array, labels: Array) -> Table:
     """Tally the candidates of one document.
 
     n candidates weigh the square root of n: an article that repeats a term says little more
     than one that uses it once.
     """
     unique, numbers, counts = np.unique(keys.ravel(), return_inverse=True, return_counts=True)
-    hits = np.bincount(numbers, credits.repeat(keys.shape[1]), len(unique))
+    hits = np.bincount(numbers, labels.repeat(keys.shape[1]), len(unique))
     return _table(unique, hits / np.sqrt(counts), np.sqrt(counts))
 
 
@@ -49,7 +50,7 @@ def read_tallies(table: Table, keys: Array) -> Array:
     found = np.zeros((len(keys), keys.shape[1], 2), np.float32)
     for c in range(len(keys)):
         for t in range(keys.shape[1]):
-            first, last = find(table, keys[c, t])
+            first, last = find(table, keys[c, t]) if keys[c, t] != NO_KEY else (0, 0)
             if first < last:
                 entry = table.entries[first]
                 found[c, t, 0], found[c, t, 1] = entry["hits"], entry["weight"]

@@ -1,7 +1,6 @@
 """An ontology as a model holds it: its concepts, and a lexicon of their names."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from crmt.ontology.terms import Ontology, Term
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
 
 # What the ranker knows of a concept.
-TRAITS = np.dtype([("key", "u8"), ("children", "i4"), ("synonyms", "i2"), ("name_length", "i2")])
+TRAITS = np.dtype([("key", "u8"), ("parent", "i4"), ("has_children", "?"), ("is_qualified", "?")])
 _ID = np.dtype([("key", "u8"), ("concept", "i4")])
 _SCOPES = {
     "EXACT": lexicon.EXACT,
@@ -56,14 +55,13 @@ class Index:
             for text, scope in _names_of(term):
                 texts.append(text)
                 names.append((number, source, scope))
-        children = Counter(parent for term in terms for parent in term.parents)
-        traits = np.array(
-            [
-                (key_of(t.id), children[t.id], min(len(t.synonyms), 999), min(len(t.name), 999))
-                for t in terms
-            ],
-            TRAITS,
-        )
+        numbers = {term.id: number for number, term in enumerate(terms)}
+        parents = {parent for term in terms for parent in term.parents}
+        traits = np.zeros(len(terms), TRAITS)
+        traits["key"] = np.array([key_of(term.id) for term in terms], np.uint64)
+        traits["parent"] = [numbers.get(t.parents[0], -1) if t.parents else -1 for t in terms]
+        traits["has_children"] = [term.id in parents for term in terms]
+        traits["is_qualified"] = [bool(_QUALIFIED.fullmatch(term.name)) for term in terms]
         ids = np.zeros(len(terms), _ID)
         ids["key"], ids["concept"] = traits["key"], np.arange(len(terms))
         aliases = [(key_of(alias), i) for i, term in enumerate(terms) for alias in term.aliases]

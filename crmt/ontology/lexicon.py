@@ -34,7 +34,7 @@ SHARED = -1
 """The `source` of an entry that does not owe its existence to one training document."""
 
 _MOST_PARTIAL_WORDS = 5
-_MOST_PARTIAL_CONCEPTS = 10
+_MOST_PARTIAL_CONCEPTS = 15
 _MOST_CONCEPTS = 16
 _NAMES_AT_ONCE = 100_000
 

@@ -54,13 +54,13 @@ def load(
             "using the starter model, which knows only the concepts of CRAFT's training articles; "
             "see `crmt train --help` for the full one"
         )
-    recognisers = {
-        name: Recogniser.load(
-            checked_part(folder, entry.learned), Index.load(checked_part(folder, entry.ontology))
-        )
-        for name, entry in entries.items()
-    }
+    recognisers = {name: _load_set(folder, entry) for name, entry in entries.items()}
     return Annotator(recognisers, entries, min_score)
+
+
+def _load_set(model: Path, entry: SetEntry) -> Recogniser:
+    index = Index.load(checked_part(model, entry.ontology))
+    return Recogniser.load(checked_part(model, entry.learned), index, entry.learned.recipe)
 
 
 class Annotator:

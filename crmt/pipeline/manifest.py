@@ -68,9 +68,12 @@ def read_manifest(folder: Path) -> Manifest:
             f"{FORMAT_VERSION}. Upgrade crmt."
         )
     try:
-        return Manifest.model_validate(content)
+        manifest = Manifest.model_validate(content)
     except ValidationError as error:
         raise damaged(path, describe_faults(error)) from error
+    if not manifest.sets:
+        raise damaged(path, "it lists no set")
+    return manifest
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

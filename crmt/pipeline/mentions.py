@@ -6,23 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from crmt.document import GAP, Mention
+from crmt.formats.parquet import MENTION
 from crmt.kernels import Array
 from crmt.link.places import character_bounds
 from crmt.link.ranker import Links
 from crmt.ontology.index import Index
 from crmt.text.batch import Batch
 
-MENTION_SCHEMA = pa.schema(
-    {
-        "document": pa.int32(),
-        "set": pa.string(),
-        "concept": pa.string(),
-        "label": pa.string(),
-        "spans": pa.list_(pa.list_(pa.int32())),
-        "text": pa.string(),
-        "score": pa.float64(),
-    }
-)
+MENTION_SCHEMA = pa.schema([pa.field("document", pa.int32()), *MENTION])
 
 
 def mention_table(

@@ -26,6 +26,7 @@ from crmt.storage.remote import local_folder, upload_folder
 
 PARTS = "parts"
 STARTER = Path(__file__).parent.parent / "starter"
+GENERAL_FILTER = Path(__file__).parent.parent / "general_filter"
 
 
 class Packed(NamedTuple):
@@ -38,6 +39,11 @@ class Packed(NamedTuple):
     def fields(self) -> dict[str, Any]:
         return {"folder": self.folder, "files": self.checksums}
 
+    def write(self, parts: Path) -> None:
+        (parts / self.folder).mkdir(parents=True, exist_ok=True)
+        for name, content in self.contents.items():
+            (parts / self.folder / name).write_bytes(content)
+
 
 def pack(name: str, save: Callable[[Path], None]) -> Packed:
     with tempfile.TemporaryDirectory() as scratch:
@@ -46,6 +52,13 @@ def pack(name: str, save: Callable[[Path], None]) -> Packed:
     checksums = {file: hashlib.sha256(content).hexdigest() for file, content in contents.items()}
     digest = hashlib.sha256(json.dumps(checksums).encode()).hexdigest()
     return Packed(f"{name}-{digest[:12]}", contents, checksums)
+
+
+def repack(model: Path, part: Part) -> Packed:
+    folder = checked_part(model, part)
+    return Packed(
+        part.folder, {name: (folder / name).read_bytes() for name in part.files}, part.files
+    )
 
 
 def checked_part(model: Path, part: Part) -> Path:
@@ -72,15 +85,14 @@ class ModelUpdate:
     def put(self, name: str, entry: SetEntry, *parts: Packed) -> None:
         self.sets[name] = entry
         for part in parts:
-            folder = self._staging / PARTS / part.folder
-            folder.mkdir(parents=True, exist_ok=True)
-            for file, content in part.contents.items():
-                (folder / file).write_bytes(content)
+            part.write(self._staging / PARTS)
 
 
 @contextmanager
 def updating(location: str | Path) -> Iterator[ModelUpdate]:
     """Add sets to the model at a path or s3:// URI, or start one there. Other sets are kept."""
+    if location == "starter":
+        raise CrmtError("the starter model cannot be changed. Name a folder, such as ./my-model.")
     if is_remote(str(location)):
         with _updating_remote(str(location)) as update:
             yield update

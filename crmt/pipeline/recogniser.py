@@ -5,24 +5,27 @@ from pathlib import Path
 from typing import Self
 
 from crmt.detect.fast_crf import FastCrf
-from crmt.detect.spans import Lesson
+from crmt.detect.lookup import Lookup
+from crmt.detect.spans import Detector, Lesson
 from crmt.link.ranker import Links, Ranker
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, load_memory, save_memory
 from crmt.recipes.recipe import Recipe
 from crmt.text.batch import Batch
 
+DETECTORS: dict[str, type[Detector]] = {"fast-crf": FastCrf, "lookup": Lookup}
+
 
 @dataclass(frozen=True)
 class Recogniser:
     index: Index
     lexicons: Lexicons
-    detector: FastCrf
+    detector: Detector
     linker: Ranker
 
     @classmethod
     def fit(cls, lesson: Lesson, recipe: Recipe) -> Self:
-        detector, spans = FastCrf.fit(lesson, recipe.detector, recipe.seed)
+        detector, spans = DETECTORS[recipe.detector.name].fit(lesson, recipe.detector, recipe.seed)
         linker = Ranker.fit(lesson, spans, recipe.linker, recipe.seed)
         return cls(lesson.index, lesson.lexicons._replace(cross_fit=False), detector, linker)
 
@@ -37,6 +40,7 @@ class Recogniser:
         self.linker.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, index: Index) -> Self:
+    def load(cls, folder: Path, index: Index, recipe: Recipe) -> Self:
         lexicons = Lexicons(index.names, load_memory(folder, index))
-        return cls(index, lexicons, FastCrf.load(folder), Ranker.load(folder))
+        detector = DETECTORS[recipe.detector.name].load(folder)
+        return cls(index, lexicons, detector, Ranker.load(folder))

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,20 +17,17 @@ from crmt.ontology.hierarchy import Hierarchy
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import SHARED
 from crmt.ontology.memory import Lexicons, build_memory
-from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology
 from crmt.pipeline.annotator import Annotator
 from crmt.pipeline.executor import Executor, Loop
-from crmt.pipeline.manifest import LearnedPart, OntologyPart, SetEntry
-from crmt.pipeline.model_folder import Packed, pack, updating
+from crmt.pipeline.manifest import SetEntry
+from crmt.pipeline.model_folder import Packed, updating
+from crmt.pipeline.parts import pack_learned, pack_ontology
 from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe, read_recipe
-from crmt.scoring.metric import Scorer
 from crmt.text.batch import Batch
 
 logger = logging.getLogger(__name__)
-
-_LIBRARIES = ("crmt", "lightgbm", "numpy", "python-crfsuite")
 
 
 class _Trained(NamedTuple):
@@ -78,45 +74,14 @@ def cross_validate(
         raise CrmtError(
             f"{len(gold)} documents cannot make {folds} folds. Ask for 2 to {len(gold)}."
         )
-    ontology = corpus.ontology(set_name)
-    index = Index.build(corpus.selection(set_name).apply(ontology))
-    scorer = Scorer(ontology, set_name)
+    index = Index.build(corpus.selection(set_name).apply(corpus.ontology(set_name)))
     annotated = list(gold)
     for fold in range(folds):
         others = [document for number, document in enumerate(gold) if number % folds != fold]
-        annotator = Annotator({set_name: _fit(set_name, others, index, scorer, settings)}, {})
+        annotator = Annotator({set_name: _fit(set_name, others, index, settings)}, {})
         annotated[fold::folds] = annotator.annotate_many(gold[fold::folds])
         logger.info("%s: fold %d of %d is done", set_name, fold + 1, folds)
     return annotated
-
-
-def make_lesson(documents: Sequence[Document], index: Index, scorer: Scorer) -> Lesson:
-    lexicons = Lexicons(index.names, build_memory(documents, index), cross_fit=True)
-    batch = Batch([document.text for document in documents])
-    return Lesson(documents, batch, index, lexicons, scorer.similarity)
-
-
-def pack_ontology(
-    name: str, index: Index, ontology: Ontology, selection: Selection
-) -> tuple[OntologyPart, Packed]:
-    packed = pack(f"{name}-ontology", index.save)
-    part = OntologyPart(
-        **packed.fields(),
-        version=ontology.version,
-        checksum=ontology.checksum,
-        selection=selection.to_dict(),
-        concepts=len(index.traits),
-    )
-    return part, packed
-
-
-def pack_learned(
-    name: str, recogniser: Recogniser, recipe: Recipe, ids: Sequence[str]
-) -> tuple[LearnedPart, Packed]:
-    packed = pack(f"{name}-learned", recogniser.save)
-    libraries = {library: version(library) for library in _LIBRARIES}
-    part = LearnedPart(**packed.fields(), recipe=recipe, documents=tuple(ids), libraries=libraries)
-    return part, packed
 
 
 def _train_set(
@@ -124,24 +89,27 @@ def _train_set(
 ) -> _Trained:
     started = time.monotonic()
     documents = corpus.documents(name, ids)
-    ontology, selection = corpus.ontology(name), corpus.selection(name)
-    own = selection.apply(ontology)
-    index = _index_of_mentioned(own, documents) if trained_concepts_only else Index.build(own)
-    recogniser = _fit(name, documents, index, Scorer(ontology, name), recipe)
-    learned_part, learned = pack_learned(name, recogniser, recipe, ids)
+    selection = corpus.selection(name)
+    ontology = selection.apply(corpus.ontology(name))
+    index = (
+        _index_of_mentioned(ontology, documents) if trained_concepts_only else Index.build(ontology)
+    )
     ontology_part, indexed = pack_ontology(name, index, ontology, selection)
     ontology_part.trained_concepts_only = trained_concepts_only
+    # A million terms should not stay in memory while the set trains.
+    del ontology
+    learned_part, learned = pack_learned(name, _fit(name, documents, index, recipe), recipe, ids)
     entry = SetEntry(learned=learned_part, ontology=ontology_part)
     return _Trained(name, entry, (learned, indexed), time.monotonic() - started)
 
 
-def _fit(
-    name: str, documents: Sequence[Document], index: Index, scorer: Scorer, recipe: Recipe
-) -> Recogniser:
+def _fit(name: str, documents: Sequence[Document], index: Index, recipe: Recipe) -> Recogniser:
     if not any(document.mentions for document in documents):
         raise CrmtError(f"the training documents have no {name} annotation. Choose others.")
+    lexicons = Lexicons(index.names, build_memory(documents, index), cross_fit=True)
+    batch = Batch([document.text for document in documents])
     try:
-        return Recogniser.fit(make_lesson(documents, index, scorer), recipe)
+        return Recogniser.fit(Lesson(documents, batch, index, lexicons), recipe)
     except CrmtError as error:
         raise CrmtError(f"{name}: {error}") from error
 

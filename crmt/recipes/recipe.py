@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from crmt.detect.fast_crf import FastCrfSettings
+from crmt.detect.lookup import LookupSettings
 from crmt.errors import CrmtError
 from crmt.formats.decoding import read_text
 from crmt.link.ranker import RankerSettings
@@ -16,7 +17,7 @@ _FOLDER = Path(__file__).parent
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    detector: FastCrfSettings
+    detector: FastCrfSettings | LookupSettings = Field(discriminator="name")
     linker: RankerSettings
     seed: int = 0
 

@@ -1,5 +1,6 @@
-"""Abbreviations that a document defines as "long form (short form)", and where they recur.
+"""Abbreviations that a document defines, and where they recur.
 
+A definition is "long form (SF)", "SF (long form)" or, in a legend, "SF, long form;".
 Letters are matched from right to left, as Schwartz and Hearst (2003) describe.
 """
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from crmt.kernels import NO_KEY, Array, Key, combine, kernel, number_keys, step
 from crmt.text.tokens import GLUED, Tokenised, Tokens
-from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD
+from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD, SEMICOLON, UPPER
 
 # One record a token. It is filled on the first token of a short or a long form.
 FORM = np.dtype([("end", "i4"), ("twin_start", "i4"), ("twin_end", "i4"), ("role", "i4")])
@@ -15,6 +16,8 @@ NEITHER, SHORT, LONG = range(3)
 
 _MOST_SHORT_TOKENS = 6
 _MOST_SHORT_CHARACTERS = 12
+_MOST_GLOSSED_CHARACTERS = 6
+_MOST_GLOSS_TOKENS = 12
 
 
 def find_abbreviations(tokenised: Tokenised) -> Array:
@@ -34,7 +37,7 @@ def _short_form_end(arrays: Tokens, start: int) -> int:
     spaces = letters = 0
     for i in range(start, limit):
         word = words[tokens[i]["word"]]
-        if word["kind"] in (CLOSER, COMMA):
+        if word["kind"] in (CLOSER, COMMA, SEMICOLON):
             length = tokens[i - 1]["end"] - tokens[start]["start"]
             first = words[tokens[start]["word"]]
             is_word = i == start + 1 and first["case"] == LOWER and length > 5
@@ -55,8 +58,8 @@ def _latin_letter(code: int) -> int:
 
 
 @step
-def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int) -> int:
-    """The first token of the long form before this short form's bracket; -1 if there is none."""
+def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int, long_end: int) -> int:
+    """The first token of a long form for this short form that ends at `long_end`, or -1."""
     tokens, words = arrays.tokens, arrays.words
     first, last = tokens[start]["start"], tokens[end - 1]["end"] - 1
     while first < last and not _latin_letter(characters[first]):
@@ -65,7 +68,7 @@ def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int) ->
         last -= 1
     words_left = min(last - first + 6, 2 * (last - first + 1))
     wanted = last
-    for i in range(start - 2, arrays.sentences[tokens[start]["sentence"]] - 1, -1):
+    for i in range(long_end - 1, arrays.sentences[tokens[start]["sentence"]] - 1, -1):
         if words[tokens[i]["word"]]["kind"] in (OPENER, CLOSER) or not words_left:
             break
         for position in range(tokens[i]["end"] - 1, tokens[i]["start"] - 1, -1):
@@ -77,10 +80,40 @@ def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int) ->
             if wanted > first:
                 wanted -= 1
             elif position == tokens[i]["start"]:
-                is_longer = tokens[start - 2]["end"] - position > last - first + 3
+                is_longer = tokens[long_end - 1]["end"] - position > last - first + 3
                 return i if is_longer else -1
         words_left -= tokens[i]["gap"] != GLUED
     return -1
+
+
+@step
+def _glossed_short_form(arrays: Tokens, i: int) -> tuple[int, int]:
+    """For "SF (long form)" and a legend's "SF, long form;", given the token after the short form:
+    the short form's start and the long form's end. The start is -1 if they do not fit."""
+    tokens, words = arrays.tokens, arrays.words
+    low, high = arrays.sentences[tokens[i]["sentence"]], arrays.sentences[tokens[i]["sentence"] + 1]
+    start, has_capitals = i, False
+    while start > low and (start == i or tokens[start]["gap"] == GLUED):
+        word = words[tokens[start - 1]["word"]]
+        if word["kind"] > NUMBER:
+            break
+        start, has_capitals = start - 1, has_capitals or word["case"] == UPPER
+    is_listed = start == low or words[tokens[start - 1]["word"]]["kind"] in (SEMICOLON, OPENER)
+    length = tokens[i - 1]["end"] - tokens[start]["start"]
+    if start == i or not (has_capitals or is_listed) or length > _MOST_GLOSSED_CHARACTERS:
+        return -1, 0
+    if not is_listed and words[tokens[i]["word"]]["kind"] != OPENER:
+        return -1, 0
+    for end in range(i + 1, min(high, i + _MOST_GLOSS_TOKENS)):
+        if OPENER <= words[tokens[end]["word"]]["kind"] <= PERIOD:
+            return start, end
+    return -1, 0
+
+
+@step
+def _define(form: Array, long_end: int, short_start: int, short_end: int) -> None:
+    form["end"], form["role"] = long_end, LONG
+    form["twin_start"], form["twin_end"] = short_start, short_end
 
 
 @step
@@ -97,13 +130,18 @@ def _mark_long_forms(arrays: Tokens, characters: Array, forms: Array) -> Array:
     openings = np.full(len(tokens), NO_KEY)
     for i in range(len(tokens)):
         openings[i] = _opening(arrays, i)
-        if i < 2 or words[tokens[i - 1]["word"]]["kind"] != OPENER:
+        kind = words[tokens[i]["word"]]["kind"]
+        if kind not in (OPENER, COMMA, SEMICOLON) or not 0 < i < len(tokens) - 1:
             continue
-        end = _short_form_end(arrays, i) if tokens[i - 1]["gap"] != GLUED else 0
-        start = _long_form_start(arrays, characters, i, end) if end else -1
-        if start >= 0:
-            form = forms[start]
-            form["end"], form["twin_start"], form["twin_end"], form["role"] = i - 1, i, end, LONG
+        if kind == OPENER and tokens[i]["gap"] != GLUED:
+            end = _short_form_end(arrays, i + 1)
+            start = _long_form_start(arrays, characters, i + 1, end, i) if end else -1
+            if start >= 0:
+                _define(forms[start], i, i + 1, end)
+                continue
+        start, end = _glossed_short_form(arrays, i)
+        if start >= 0 and _long_form_start(arrays, characters, start, i, end) == i + 1:
+            _define(forms[i + 1], end, start, i)
     return openings
 
 

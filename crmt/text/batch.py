@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from crmt.document import Span
-from crmt.kernels import Array
+from crmt.kernels import BASE, Array, number_keys
 from crmt.text.abbreviations import find_abbreviations
 from crmt.text.tokens import tokenise
 
@@ -39,13 +39,21 @@ class Batch:
         return used
 
     @cached_property
+    def terms(self) -> Array:
+        """A number for each token, the same for those of one root in one document."""
+        return number_keys(self._token_keys * BASE)[0]
+
+    @cached_property
     def _bounds(self) -> tuple[Array, Array]:
         return self.tokens["start"].astype(np.int64), self.tokens["end"].astype(np.int64)
 
     @cached_property
     def _roots(self) -> Array:
-        roots = self.words["root"][self.tokens["word"]]
-        return np.sort(self._root_keys(self.tokens["document"], roots))
+        return np.sort(self._token_keys)
+
+    @cached_property
+    def _token_keys(self) -> Array:
+        return self._root_keys(self.tokens["document"], self.words["root"][self.tokens["word"]])
 
     @staticmethod
     def _root_keys(documents: Array, roots: Array) -> Array:

@@ -28,7 +28,14 @@ _FOLDS = str.maketrans(
 # V and X are left out: more often than numerals, they are letters, as in "X chromosome".
 _SYMBOLS = {
     **{name: name[0] for name in ("alpha", "beta", "gamma", "delta", "epsilon", "kappa", "zeta")},
-    "i": "1", "ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9",
+    "i": "1",
+    "ii": "2",
+    "iii": "3",
+    "iv": "4",
+    "vi": "6",
+    "vii": "7",
+    "viii": "8",
+    "ix": "9",
 }
 _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5", "sixth": "6"}
 _NUMBERS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}

@@ -9,7 +9,8 @@ from crmt.kernels import BASE, NO_KEY, Array, Key, combine, kernel, step
 from crmt.text import spelling
 
 # The kinds of word. Up to STOP, a word is part of a name's spelling.
-CONTENT, NUMBER, CONJUNCTION, STOP, OPENER, CLOSER, COMMA, PERIOD, HYPHEN, SLASH, SYMBOL = range(11)
+CONTENT, NUMBER, CONJUNCTION, STOP = range(4)
+OPENER, CLOSER, COMMA, SEMICOLON, PERIOD, HYPHEN, SLASH, SYMBOL = range(4, 12)
 # The letter cases.
 UNCASED, LOWER, CAPITALISED, UPPER = range(4)
 
@@ -44,7 +45,7 @@ _KINDS = (
     | dict.fromkeys(spelling.CONJUNCTIONS, CONJUNCTION)
     | dict.fromkeys("([{", OPENER)
     | dict.fromkeys(")]}", CLOSER)
-    | dict.fromkeys(",;", COMMA)
+    | {",": COMMA, ";": SEMICOLON, ":": SEMICOLON}
     | dict.fromkeys(".?!", PERIOD)
     | {"-": HYPHEN, "_": HYPHEN, "/": SLASH, "+": CONTENT}
 )

@@ -1,0 +1,32 @@
+"""`crmt ontology`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+logger = logging.getLogger(__name__)
+
+
+@click.group("ontology")
+def command() -> None:
+    """Change a model's ontologies, without training."""
+
+
+@command.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--model", metavar="DIR", required=True, help="The model. It is made if it is absent."
+)
+@click.option("--set", "set_name", metavar="NAME", required=True, help="An existing or a new set.")
+def add(file: Path, model: str, set_name: str) -> None:
+    """Put an OBO file, OBO Graph JSON, or a table of ids and names into a model.
+
+    Under an existing set's name, it replaces that set's ontology and keeps what was learned.
+    Under a new name, it adds a set that needs no annotated corpus.
+    """
+    from crmt.pipeline.ontologies import add_ontology
+
+    name, entry, is_new = add_ontology(file, model, set_name)
+    change = "a new set with" if is_new else "its ontology now has"
+    logger.info("%s: %s %s concepts", name, change, f"{entry.ontology.concepts:,}")

@@ -1,0 +1,88 @@
+"""A detector that needs no labels: every name of the ontology is a span."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from crmt.detect.matches import known_words, longest_name, word_code
+from crmt.detect.spans import SPAN, Lesson
+from crmt.kernels import NO_KEY, Array, Table, find, kernel, make_table
+from crmt.ontology.lexicon import SHARED
+from crmt.ontology.memory import Lexicons
+from crmt.storage.arrays import load_array, save_array
+from crmt.text.batch import Batch
+from crmt.text.tokens import Tokens
+from crmt.text.words import STOP
+
+_SHARE = np.dtype([("key", "u8"), ("share", "f4")])
+_FEWEST_DOCUMENTS = 4
+_LEAST_PROBABILITY = 0.1
+
+
+class LookupSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: Literal["lookup"]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A span's "probability" is how rare its rarest word is: common words match by chance."""
+
+    shares: Table
+    """The share of documents that use each common root."""
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: LookupSettings, seed: int) -> tuple[Self, Array]:
+        detector = cls.count_words(lesson.batch)
+        return detector, detector.predict(lesson.batch, lesson.lexicons)
+
+    @classmethod
+    def count_words(cls, batch: Batch) -> Self:
+        once_a_document = np.unique(batch.terms, return_index=True)[1]
+        roots = batch.words["root"][batch.tokens["word"][once_a_document]]
+        keys, counts = np.unique(roots, return_counts=True)
+        common = counts >= _FEWEST_DOCUMENTS
+        shares = np.empty(common.sum(), _SHARE)
+        shares["key"], shares["share"] = keys[common], counts[common] / len(batch)
+        return cls(make_table(shares))
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        known = known_words(batch.words, lexicons.names)
+        return _name_spans(batch.arrays, lexicons.names, known, self.shares)
+
+    def save(self, folder: Path) -> None:
+        save_array(folder, "shares", self.shares.entries)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(make_table(load_array(folder, "shares")))
+
+
+@kernel
+def _name_spans(arrays: Tokens, names: Table, known: Array, shares: Table) -> Array:
+    tokens, words = arrays.tokens, arrays.words
+    is_name = np.empty(len(words), np.bool_)
+    rarity = np.zeros(len(words), np.float32)
+    for w in range(len(words)):
+        is_name[w] = word_code(words, w, names, SHARED) > 0
+        first, last = find(shares, words[w]["root"])
+        if words[w]["bag"] != NO_KEY:
+            rarity[w] = 1 - shares.entries[first]["share"] if first < last else 1
+    spans = np.empty(2 * len(tokens), SPAN)
+    count = 0
+    for start in range(len(tokens)):
+        w = tokens[start]["word"]
+        if words[w]["kind"] >= STOP:
+            continue
+        for end in (start + is_name[w], longest_name(arrays, names, known, start, SHARED)[0]):
+            if end > start:
+                span, probability = spans[count], _LEAST_PROBABILITY
+                for i in range(start, end):
+                    probability = max(probability, rarity[tokens[i]["word"]])
+                span["start"], span["end"], span["probability"] = start, end, probability
+                count += 1
+    return spans[:count].copy()

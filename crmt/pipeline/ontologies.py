@@ -1,0 +1,42 @@
+"""Putting an ontology into a model, without training."""
+
+from pathlib import Path
+
+from crmt.errors import CrmtError
+from crmt.ontology.index import Index
+from crmt.ontology.reading import read_ontology
+from crmt.ontology.selection import Selection
+from crmt.pipeline.manifest import LearnedPart, SetEntry
+from crmt.pipeline.model_folder import GENERAL_FILTER, repack, updating
+from crmt.pipeline.parts import pack_ontology
+from crmt.sets import new_set_name
+
+FILTER_RECORD = "part.json"
+
+
+def add_ontology(path: Path, model: str | Path, set_name: str) -> tuple[str, SetEntry, bool]:
+    """Replace a set's ontology, or add a set that has no corpus.
+
+    Returns the set's name as the model spells it, its entry, and whether it is new.
+    """
+    name = new_set_name(set_name)
+    with updating(model) as update:
+        name = next((known for known in update.current.sets if known.lower() == name.lower()), name)
+        old = update.current.sets.get(name)
+        ontology = read_ontology(path)
+        selection = Selection.from_dict(old.ontology.selection) if old else Selection()
+        own = selection.apply(ontology)
+        if not own.terms:
+            raise CrmtError(
+                f"{path}: it has no current class"
+                + (f" of the set {name} ({', '.join(selection.prefixes)})" if old else "")
+                + ". Check the file, or give --set a new name."
+            )
+        part, indexed = pack_ontology(name, Index.build(own), ontology, selection)
+        if old:
+            update.put(name, SetEntry(learned=old.learned, ontology=part), indexed)
+        else:
+            learned = LearnedPart.model_validate_json((GENERAL_FILTER / FILTER_RECORD).read_bytes())
+            entry = SetEntry(learned=learned, ontology=part)
+            update.put(name, entry, indexed, repack(GENERAL_FILTER, learned))
+    return name, update.sets[name], old is None

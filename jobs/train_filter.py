@@ -1,0 +1,112 @@
+#!/usr/bin/env python
+"""Rebuild the packaged filter for ontologies that have no corpus, and measure it.
+
+    python jobs/train_filter.py CRAFT -o crmt/general_filter
+
+It uses CRAFT's training articles only. Each core set is scored by a filter that was learned from
+the other ontologies, beside plain lookup: the longest name, by spelling or by word roots.
+"""
+
+import argparse
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+
+from crmt.detect.lookup import Lookup
+from crmt.detect.spans import Lesson
+from crmt.document import Mention
+from crmt.formats.corpus import open_corpus
+from crmt.link.boosting import Examples
+from crmt.link.candidates import LOOSE, NAME, ROOTS
+from crmt.link.ranker import Links
+from crmt.link.selection import select
+from crmt.ontology.index import Index
+from crmt.ontology.lexicon import DERIVED, EXACT
+from crmt.ontology.memory import Lexicons, build_memory
+from crmt.pipeline.general_filter import RECIPE, fit_filter, lookup_examples
+from crmt.pipeline.mentions import mention_table, mentions_in
+from crmt.pipeline.model_folder import PARTS
+from crmt.pipeline.ontologies import FILTER_RECORD
+from crmt.pipeline.parts import pack_learned
+from crmt.pipeline.recogniser import Recogniser
+from crmt.scoring.metric import Counts, Scorer
+from crmt.sets import CORE
+from crmt.storage.atomic import atomic_folder
+from crmt.text.batch import Batch
+
+LOOKUPS = {"spelling": (LOOSE, DERIVED), "exact synonyms": (LOOSE, EXACT), "roots": (ROOTS, EXACT)}
+
+
+def plain_lookup(lesson: Lesson, examples: Examples, least_fit: int, least_scope: int) -> Links:
+    findings = examples.findings
+    fits, scopes = findings.candidates["fits"][:, NAME], findings.candidates["scope"]
+    is_plain = (findings.evidence["gap_size"] == 0) & (findings.evidence["is_trimmed"] == 0)
+    rank = 100 * findings.evidence["words"] + 10 * fits + scopes
+    scores = np.where(is_plain & (fits >= least_fit) & (scopes >= least_scope), rank, 0)
+    winners = select(len(lesson.batch.tokens), findings.places, findings.candidates, scores, 1)
+    return Links(findings, scores.astype(float), winners)
+
+
+def f1_of(lesson: Lesson, links: Links, scorer: Scorer) -> float:
+    predicted: list[list[Mention]] = [[] for _ in lesson.documents]
+    table, _ = mention_table(lesson.batch, {"": (lesson.index, links)})
+    for number, mention in mentions_in(table):
+        predicted[number].append(mention)
+    pairs = zip(lesson.documents, predicted, strict=True)
+    return sum((scorer.score(gold.mentions, own) for gold, own in pairs), Counts()).f1
+
+
+def show(name: str, cells: Sequence[object]) -> None:
+    print(
+        f"| {name} |",
+        *(f"{c:.3f} |" if isinstance(c, float) else f"{c} |" for c in cells),
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("craft", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    arguments = parser.parse_args()
+    corpus = open_corpus(arguments.craft)
+    texts = [document.text for document in corpus.documents(CORE[0], corpus.training_ids)]
+    batch = Batch(texts)
+    detector = Lookup.count_words(batch)
+
+    lessons, scorers, examples = {}, {}, {}
+    for name in CORE:
+        ontology = corpus.ontology(name)
+        index = Index.build(corpus.selection(name).apply(ontology))
+        lexicons = Lexicons(index.names, build_memory([], index))
+        lessons[name] = Lesson(corpus.documents(name, corpus.training_ids), batch, index, lexicons)
+        scorers[name] = Scorer(ontology, name)
+        examples[name] = lookup_examples(lessons[name], detector)
+
+    show("Left out", [*(f"Lookup, {variant}" for variant in LOOKUPS), "Filter"])
+    rows = []
+    for name, lesson in lessons.items():
+        # The three parts of GO are one ontology, and leave together.
+        ranker = fit_filter([examples[s] for s in CORE if s.split("_")[0] != name.split("_")[0]])
+        systems = [plain_lookup(lesson, examples[name], *variant) for variant in LOOKUPS.values()]
+        systems.append(Recogniser(lesson.index, lesson.lexicons, detector, ranker).predict(batch))
+        rows.append([f1_of(lesson, links, scorers[name]) for links in systems])
+        show(name, rows[-1])
+    show("mean", [mean(column) for column in zip(*rows, strict=True)])
+
+    final = Recogniser(index, lexicons, detector, fit_filter(list(examples.values())))
+    part, packed = pack_learned("filter", final, RECIPE, corpus.training_ids)
+    if (arguments.output / FILTER_RECORD).exists():
+        shutil.rmtree(arguments.output)
+    with atomic_folder(arguments.output) as folder:
+        packed.write(folder / PARTS)
+        (folder / FILTER_RECORD).write_text(part.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
