@@ -1,0 +1,65 @@
+import shutil
+
+import pytest
+
+import crmt
+from tests.toy_corpus import UBERON_TERMS, obo_text
+
+DISEASES = (
+    "id,name\nDOID:1,asthma\nDOID:2,chronic kidney disease\nDOID:3,WAS\nDOID:4,kidney disease\n"
+)
+
+
+@pytest.fixture
+def model(toy_model, tmp_path):
+    return shutil.copytree(toy_model, tmp_path / "model")
+
+
+def found(model, text, sets=None):
+    return [(m.concept, m.text) for m in crmt.load(model, sets=sets).annotate(text).mentions]
+
+
+def test_a_newer_release_needs_no_retraining(run_crmt, model, tmp_path):
+    kept = [term for term in UBERON_TERMS if term[1] not in ("liver", "lung")]
+    added = [("UBERON:1", "thymus", None, []), ("UBERON:2", "liver", None, [])]
+    obsolete = "\n[Term]\nid: UBERON:0002107\nis_obsolete: true\nreplaced_by: UBERON:2\n"
+    (tmp_path / "new.obo").write_text(obo_text(kept + added) + obsolete)
+    text = "Sections of the thymus and the liver looked normal. Loss of the gene enlarged the lung."
+    assert found(model, text) == [("UBERON:0002107", "liver"), ("UBERON:0002048", "lung")]
+    learned = sorted(model.glob("parts/*-learned-*"))
+    run_crmt("ontology", "add", tmp_path / "new.obo", "--model", model, "--set", "uberon")
+    assert found(model, text) == [("UBERON:1", "thymus"), ("UBERON:2", "liver")]
+    assert sorted(model.glob("parts/*-learned-*")) == learned
+
+
+@pytest.mark.parametrize("folder", ["model", "new"])
+def test_a_set_with_no_corpus_tells_mentions_from_chance_matches(run_crmt, model, tmp_path, folder):
+    (tmp_path / "doid.csv").write_text(DISEASES)
+    run_crmt(
+        "ontology", "add", tmp_path / "doid.csv", "--model", tmp_path / folder, "--set", "DOID"
+    )
+    text = "Asthma was common in patients with chronic kidney disease."
+    assert found(tmp_path / folder, text, "DOID") == [
+        ("DOID:1", "Asthma"),
+        ("DOID:2", "chronic kidney disease"),
+    ]
+
+
+def test_another_ontology_under_an_existing_name_is_refused(run_crmt, model, tmp_path):
+    (tmp_path / "doid.csv").write_text(DISEASES)
+    before = crmt.load(model).fingerprint
+    result = run_crmt(
+        "ontology", "add", tmp_path / "doid.csv", "--model", model, "--set", "CL", status=2
+    )
+    assert "no current class of the set CL" in result.stderr
+    assert crmt.load(model).fingerprint == before
+
+
+def test_the_disease_ontology(run_crmt, real_data, tmp_path):
+    ontology = real_data / "ontologies" / "doid-2019-03-01.obo.gz"
+    run_crmt("ontology", "add", ontology, "--model", tmp_path / "model", "--set", "DOID")
+    text = "All patients with Parkinson's disease or breast cancer can be seen at the clinic."
+    assert found(tmp_path / "model", text) == [
+        ("DOID:14330", "Parkinson's disease"),
+        ("DOID:1612", "breast cancer"),
+    ]

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from crmt.link.candidates import CANDIDATE
+from crmt.link.places import PLACE
+from crmt.link.selection import select
+
+# Places in "red and white blood cells".
+RED_BLOOD_CELLS, WHITE_BLOOD_CELLS = (0, 1, 3, 5), (2, 5, 5, 5)
+BLOOD_CELLS, RED = (3, 5, 5, 5), (0, 1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("best_first", "kept"),
+    [
+        ([WHITE_BLOOD_CELLS, RED_BLOOD_CELLS, BLOOD_CELLS, RED], [0, 1]),
+        ([RED_BLOOD_CELLS, BLOOD_CELLS, RED, WHITE_BLOOD_CELLS], [0, 3]),
+        ([RED, BLOOD_CELLS, RED_BLOOD_CELLS, WHITE_BLOOD_CELLS], [0, 1]),
+        ([RED_BLOOD_CELLS, RED_BLOOD_CELLS, RED], [0]),
+    ],
+)
+def test_only_a_mention_with_a_gap_shares_tokens(best_first, kept):
+    places = np.array([(*bounds, 0, 0) for bounds in best_first], PLACE)
+    candidates = np.zeros(len(places), CANDIDATE)
+    candidates["place"] = range(len(places))
+    assert select(5, places, candidates, np.linspace(0.9, 0.5, len(places)), 0.3).tolist() == kept
