@@ -48,10 +48,19 @@ def write_file(out: Path, number: int, pmids: np.ndarray, deletions: int) -> Ent
     deleted = rows >= shard.documents
     mentioned = has_mention(pmids, number) & ~deleted
     constants = {
-        "version": 1, "year": 2020, "journal": "J", "metadata": None, "error": None,
-        "source": f"/pubmed/pubmed26n{number:04}.xml.gz", "shard": shard.name,
-        "set": "CL", "concept": "CL:0000540", "label": "neuron", "text": "neuron",
-        "spans": [[0, 6]], "score": float(number),
+        "version": 1,
+        "year": 2020,
+        "journal": "J",
+        "metadata": None,
+        "error": None,
+        "source": f"/pubmed/pubmed26n{number:04}.xml.gz",
+        "shard": shard.name,
+        "set": "CL",
+        "concept": "CL:0000540",
+        "label": "neuron",
+        "text": "neuron",
+        "spans": [[0, 6]],
+        "score": float(number),
     }
     table = pa.table(
         {name: pa.repeat(value, len(pmids)) for name, value in constants.items()}
