@@ -77,7 +77,7 @@ def write_file(out: Path, number: int, pmids: np.ndarray, deletions: int) -> Ent
 
 
 def has_mention(pmids: np.ndarray, number: int) -> np.ndarray:
-    return (pmids + number) % 3 > 0
+    return np.asarray((pmids + number) % 3 > 0)
 
 
 def write_output(out: Path, total: int) -> tuple[np.ndarray, int]:
@@ -107,9 +107,9 @@ def write_output(out: Path, total: int) -> tuple[np.ndarray, int]:
 
 def export(out: Path, target: Path) -> tuple[float, float, int]:
     """Seconds on the clock and of CPU, and peak resident bytes, sampled five times a second."""
-    command = [sys.executable, "-m", "crmt", "export", out, "--format", "mentions", "-o", target]
+    arguments = ["export", str(out), "--format", "mentions", "-o", str(target)]
     started, cpu, peak = time.perf_counter(), 0.0, 0
-    with psutil.Popen(command) as process:
+    with psutil.Popen([sys.executable, "-m", "crmt", *arguments]) as process:
         while process.poll() is None:
             cpu = sum(process.cpu_times()[:2])
             peak = max(peak, process.memory_info().rss)

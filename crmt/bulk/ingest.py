@@ -152,7 +152,8 @@ class IngestRun:
             if content:
                 homes[content] = each.location
         _warn_of_namesakes(new, (pair for pair in held.values() if pair[1].location not in given))
-        retired = frozenset(name for each in self._shards.values() for name in each.replaces)
+        _warn_of_shared_names(contents)
+        retired = frozenset(changed).union(*(each.replaces for each in self._shards.values()))
         jobs = [Job(bundle, self._options, self._lease, retired) for bundle in self._bundles(new)]
         for shard, inputs in changed.items():
             locations = {each.location: known_as for known_as, each in inputs.items()}
@@ -224,6 +225,20 @@ def _read_memo(folder: Folder) -> _Memo:
 
 def _base_name(location: str) -> str:
     return location.rpartition("/")[2]
+
+
+def _warn_of_shared_names(contents: dict[str, tuple[str, str, ReadOptions]]) -> None:
+    """A text file's id comes from its name, so one of such files would hide the others."""
+    versions: dict[str, dict[str, str]] = defaultdict(dict)
+    for location, (name, sha256, _) in contents.items():
+        versions[name].setdefault(sha256, location)
+    if shared := [list(each.values()) for each in versions.values() if len(each) > 1]:
+        logger.warning(
+            "%s and %s share a name but differ in content (names shared in this way: %d). All "
+            "are ingested, but `crmt export` keeps one record per id, and a text file's id is its "
+            "name. Rename such files if they are different documents.",
+            *(*shared[0][:2], len(shared)),
+        )
 
 
 def _warn_of_namesakes(new: list[Input], earlier: Iterable[tuple[str, Source]]) -> None:

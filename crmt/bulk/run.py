@@ -144,13 +144,15 @@ def open_run(
     annotator = load(model, sets=sets, min_score=min_score)
     location = model if model == "starter" else open_folder(model).location
     chosen = Model(location, annotator.fingerprint, annotator.sets, min_score)
-    known = {entry.shard.name: entry.shard for entry in _earlier_entries(out, chosen)}
+    earlier = _earlier_run(out, chosen, folder)
+    # A stamp says nothing about a namesake in another folder.
+    known = {e.shard.name: e.shard for e in earlier.entries if earlier.shards == folder.location}
     found, faults = survey(folder, files, columns or ColumnChoice(), known)
     if not found:
         name, fault = next(iter(faults.items()))
         raise CrmtError(f"{folder.locate(name)}: {fault}")
     with exclusive(out) as lease:
-        entries = _merge(_earlier_entries(out, chosen), found, faults, folder, out, prune=prune)
+        entries = _merge(_earlier_run(out, chosen, folder), found, faults, folder, out, prune=prune)
         run = BatchRun(Manifest(chosen, folder.location, entries), lease)
         run.resume()
         _store_concepts(annotator, out)
@@ -159,7 +161,7 @@ def open_run(
             yield run
 
 
-def _earlier_entries(out: Folder, model: Model) -> list[Entry]:
+def _earlier_run(out: Folder, model: Model, shards: Folder) -> Manifest:
     manifest = read_manifest(out)
     if manifest is None:
         for file in out.files():
@@ -169,18 +171,18 @@ def _earlier_entries(out: Folder, model: Model) -> list[Entry]:
                     f"{out}: it holds {file.name}, but no {MANIFEST} from `crmt batch`. "
                     "Choose a new or empty folder."
                 )
-        return []
+        return Manifest(model, shards.location, [])
     if manifest.model.fingerprint != model.fingerprint:
         raise CrmtError(
             f"{out}: it holds the results of another model, or of other --sets or --min-score "
             f"({manifest.model.location} as it was then, with {','.join(manifest.model.sets)}). "
             "Use the same, or choose another output folder."
         )
-    return manifest.entries
+    return manifest
 
 
 def _merge(
-    earlier: list[Entry],
+    earlier: Manifest,
     found: list[Shard],
     faults: dict[str, str],
     folder: Folder,
@@ -190,7 +192,15 @@ def _merge(
 ) -> list[Entry]:
     """An entry for each shard that there is now, with what is known of it from earlier runs."""
     replaced = {name for shard in found for name in shard.replaces}
-    before = {entry.shard.name: entry for entry in earlier}
+    before = {entry.shard.name: entry for entry in earlier.entries}
+    # In another folder, only its content shows that a file is the same shard.
+    moved = earlier.shards != folder.location
+    checksums = {shard.name: shard.sha256 for shard in found}
+    gone = {
+        name: before.pop(name)
+        for name, entry in list(before.items())
+        if moved and checksums.get(name) != entry.shard.sha256
+    }
     entries = []
     for shard in found:
         old = before.pop(shard.name, None)
@@ -206,11 +216,15 @@ def _merge(
     for name, fault in faults.items():
         # Its earlier results stay, in case the file is restored.
         entries.append(replace(before.pop(name, Entry(Shard(name))), error=fault))
-    lost = [n for n, e in before.items() if n.rpartition("/")[2] not in replaced and e.tally.pieces]
+    gone |= before
+    lost = [n for n, e in gone.items() if n.rpartition("/")[2] not in replaced and e.tally.pieces]
     if lost and not prune:
         others = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        fault = f"{folder} lacks"
+        if moved:
+            fault = f"came from {earlier.shards}, and which {fault} or has with other content"
         raise CrmtError(
-            f"{out}: it holds the results of {lost[0]}{others}, which {folder} lacks. Restore "
+            f"{out}: it holds the results of {lost[0]}{others}, which {fault}. Restore "
             "the shards, choose another output folder, or add --prune to delete those results."
         )
     if lost:

@@ -9,6 +9,7 @@ from functools import cached_property, reduce
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -145,9 +146,15 @@ class CurrentView:
     def _latest(self) -> Mask:
         sources: dict[str, int] = {}
         ranks: list[int] = []
+        # By address: whether a record is a document with an id.
+        identified = np.zeros(sum(entry.shard.rows for entry in self._entries), np.bool_)
 
         def entries() -> Iterator[pa.Table]:
-            for piece, table in zip(self._pieces, in_threads(self._ids, self._pieces), strict=True):
+            parts = in_threads(self._ids, self._pieces)
+            for piece, (documents, deletions) in zip(self._pieces, parts, strict=True):
+                rows = documents["row"].filter(documents["doc_id"].is_valid())
+                identified[piece.offset + rows.to_numpy()] = True
+                table = pa.concat_tables([documents, deletions])
                 names = table["source"].combine_chunks().dictionary_encode()
                 numbers = [sources.setdefault(n, len(sources)) for n in names.dictionary.tolist()]
                 source = pa.array(numbers, pa.int32()).take(names.indices)
@@ -156,15 +163,19 @@ class CurrentView:
             places = {name: rank for rank, name in enumerate(sorted(sources, key=source_order))}
             ranks.extend(places[name] for name in sources)
 
-        return latest_records(entries(), ranks)
+        latest = latest_records(entries(), ranks)
+        if outdated := np.count_nonzero(identified & ~latest):
+            logger.info("records left out as replaced or deleted: %s", f"{outdated:,}")
+        return latest
 
-    def _ids(self, piece: _Piece) -> pa.Table:
+    def _ids(self, piece: _Piece) -> tuple[pa.Table, pa.Table]:
+        """Of a piece's documents, and of its deletions."""
         columns = ["doc_id", "source", "row"]
-        table = self._read(DOCUMENTS, piece, columns)
+        documents = self._read(DOCUMENTS, piece, columns)
         start, stop = piece.entry.shard.bounds(piece.number)
-        if len(table) < stop - start:
-            table = pa.concat_tables([table, self._read(DELETIONS, piece, columns)])
-        return table
+        if len(documents) < stop - start:
+            return documents, self._read(DELETIONS, piece, columns)
+        return documents, documents.slice(0, 0)
 
     def _select(self, piece: _Piece) -> tuple[pa.Table, pa.Table]:
         """A piece's current documents and their mentions, after the filters."""

@@ -76,6 +76,16 @@ def test_a_name_that_was_replaced_is_not_used_again(tmp_path, shards):
     assert texts(shards) == [("1", "One"), ("2", "Two")]
 
 
+def test_a_name_that_the_same_run_replaces_is_not_used_again(tmp_path, shards):
+    original = write_pubmed(tmp_path / "data" / "a.xml", article(1, "One"))
+    ingest(original, to=shards)
+    copy = shutil.copytree(original.parent, tmp_path / "old")
+    write_pubmed(original, article(2, "Two"))
+    for ingested in (2, 0):
+        assert ingest(original, copy, to=shards)["files_ingested"] == ingested
+        assert texts(shards) == [("1", "One"), ("2", "Two")]
+
+
 def test_changed_content_leaves_no_stale_rows(tmp_path, shards):
     file = tmp_path / "a.xml"
     for pmid in (1, 2, 1):
@@ -100,6 +110,18 @@ def test_namesakes_in_other_folders_are_all_kept(tmp_path, shards):
     for day in (1, 2):
         ingest(write_pubmed(tmp_path / f"day{day}" / "a.xml", article(day, "Text")), to=shards)
     assert texts(shards) == [("1", "Text"), ("2", "Text")]
+
+
+@pytest.mark.parametrize(("second", "warnings"), [("Other", 1), ("Same", 0)])
+def test_namesakes_in_one_run_are_named_if_they_differ(tmp_path, shards, caplog, second, warnings):
+    files = [tmp_path / "in" / year / "report.txt" for year in ("2020", "2021")]
+    for file, text in zip(files, ("Same", second), strict=True):
+        file.parent.mkdir(parents=True)
+        file.write_text(text, encoding="utf-8")
+    ingest(tmp_path / "in", to=shards)
+    expected = f"{files[0]} and {files[1]} share a name but differ in content"
+    assert [message.partition(" (")[0] for message in caplog.messages] == [expected] * warnings
+    assert texts(shards) == sorted({("report", "Same"), ("report", second)})
 
 
 def test_small_files_share_a_shard_and_are_still_tracked_one_by_one(tmp_path, shards):

@@ -124,6 +124,28 @@ def test_results_of_missing_shards_are_deleted_only_on_request(shards, out):
     assert [row["doc_id"] for row in rows(out / "documents")] == ["3", "4"]
 
 
+@pytest.mark.parametrize("readable", [True, False])
+def test_a_namesake_in_another_folder_replaces_results_only_on_request(
+    tmp_path, out, toy_model, readable
+):
+    first = own_shard(tmp_path / "2023", id=[1], text=["One"])
+    second = own_shard(tmp_path / "2024", id=[2], text=["Two"])
+    own_shard(second, "more.parquet", id=[3], text=["Three"])
+    if not readable:
+        os.truncate(second / "own.parquet", 10)
+    for folder in (first, second):
+        os.utime(folder / "own.parquet", (0, 0))
+    batch(first, out, model=str(toy_model))
+    moved = first.rename(tmp_path / "moved")
+    assert batch(moved, out, model=str(toy_model))["run"]["documents"] == 0
+    before = snapshot(out)
+    with pytest.raises(CrmtError, match=r"own\.parquet, which came from .*moved.*--prune"):
+        batch(second, out, model=str(toy_model))
+    assert snapshot(out) == before
+    batch(second, out, model=str(toy_model), prune=True)
+    assert [row["doc_id"] for row in rows(out / "documents")] == (["3", "2"] if readable else ["3"])
+
+
 @pytest.mark.parametrize("other", [{"sets": "CL"}, {"min_score": 0.99}])
 def test_another_model_is_refused(shards, out, other):
     batch(shards, out, pieces=1)

@@ -65,6 +65,21 @@ def test_replaced_and_deleted_records_are_left_out(out):
     }
 
 
+def test_the_records_left_out_are_counted(tmp_path, caplog, toy_model):
+    """Neither a deletion itself nor a document that failed for want of an id is among them."""
+    shards, out = tmp_path / "shards", tmp_path / "out"
+    first = write_pubmed(tmp_path / "1.xml", *(article(n, "Old") for n in (1, 2, 3)), deletion(4))
+    second = write_pubmed(
+        tmp_path / "2.xml", article(1, "New"), article(4, "Back"), deletion(2), deletion(9)
+    )
+    ingest(first, second, to=shards)
+    pq.write_table(pa.table({"id": [None, "5"], "text": ["No id", "Own"]}), shards / "own.parquet")
+    batch(shards, out, model=str(toy_model))
+    with caplog.at_level("INFO", "crmt"):
+        assert export(CurrentView(out), "jsonl", str(tmp_path / "current.jsonl")) == 4
+    assert caplog.messages.count("records left out as replaced or deleted: 2") == 1
+
+
 events = st.lists(st.tuples(st.integers(1, 4), st.booleans()), max_size=5)
 
 
