@@ -21,6 +21,8 @@ from numpy.typing import NDArray
 logger = logging.getLogger(__name__)
 
 Array = NDArray[Any]
+Record = Any
+"""One element of a structured array. Its fields are read by name."""
 Key = np.uint64
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,6 +31,9 @@ _COMPILED_PACKAGES = ("text", "ontology", "detect", "link")
 NO_KEY = np.uint64(0)
 BASE = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+_ONE = np.uint64(1)
+_SIX_BITS = np.uint64(63)
+_SIEVE_BITS_PER_KEY = 12
 _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -36,7 +41,7 @@ _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 def _source_digest() -> str:
     paths = sorted(Path(__file__).parent.glob("*/*.py"))
     sources = [path.read_bytes() for path in paths if path.parent.name in _COMPILED_PACKAGES]
-    compiled = [source for source in sources if b"@kernel" in source or b"@step" in source]
+    compiled = [source for source in sources if b"@kernel" in source or b"step\ndef " in source]
     return hashlib.sha256(b"".join([Path(__file__).read_bytes(), *compiled])).hexdigest()[:8]
 
 
@@ -54,6 +59,12 @@ def step(function: Function) -> Function:
     """
     # Unlike `njit`, this compiles one version for all constant arguments of a type.
     return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
+def tiny_step(function: Function) -> Function:
+    """A step of an inner loop, where a call would cost more than the work."""
+    compile_inline = register_jitable(error_model="numpy", _nrt=False, forceinline=True)
+    return cast(Function, compile_inline(function))
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
@@ -79,7 +90,7 @@ def key_of(text: str) -> Key:
     return np.uint64(int.from_bytes(digest, "little"))
 
 
-@step
+@tiny_step
 def combine(first: Key, second: Key) -> Key:
     """A well-spread key for an ordered pair of values."""
     key = np.uint64(first) * BASE + np.uint64(second)
@@ -93,6 +104,8 @@ class Table(NamedTuple):
 
     entries: Array
     buckets: Array
+    sieve: Array
+    """A Bloom filter of the keys. Most look-ups miss, and end here, in cache."""
 
 
 def make_table(entries: Array) -> Table:
@@ -102,7 +115,26 @@ def make_table(entries: Array) -> Table:
     slots = ((entries["key"] >> _HALF) * np.uint64(size)) >> _HALF
     buckets = np.zeros(size + 1, np.int32)
     np.cumsum(np.bincount(slots.astype(np.int64), minlength=size), out=buckets[1:])
-    return Table(read_only(entries), read_only(buckets))
+    return open_table(read_only(entries), read_only(buckets))
+
+
+def open_table(entries: Array, buckets: Array) -> Table:
+    sieve = np.zeros(len(entries) * _SIEVE_BITS_PER_KEY // 64 + 1, np.uint64)
+    _fill_sieve(entries["key"].copy(), sieve)
+    return Table(entries, buckets, read_only(sieve))
+
+
+@tiny_step
+def _sieve_bits(sieve: Array, key: Key) -> tuple[Key, Key]:
+    word = ((key >> _HALF) * np.uint64(len(sieve))) >> _HALF
+    return word, (_ONE << (key & _SIX_BITS)) | (_ONE << (key >> np.uint64(6) & _SIX_BITS))
+
+
+@kernel
+def _fill_sieve(keys: Array, sieve: Array) -> None:
+    for key in keys:
+        word, bits = _sieve_bits(sieve, key)
+        sieve[word] |= bits
 
 
 def read_only(array: Array) -> Array:
@@ -115,12 +147,16 @@ def entries_under(table: Table, key: Key) -> Array:
     """The entries that have this key, for code that is not compiled."""
     slot = ((int(key) >> 32) * (len(table.buckets) - 1)) >> 32
     bucket = table.entries[table.buckets[slot] : table.buckets[slot + 1]]
-    return bucket[bucket["key"] == key]
+    entries: Array = bucket[bucket["key"] == key]
+    return entries
 
 
-@step
+@tiny_step
 def find(table: Table, key: Key) -> tuple[int, int]:
     """The range of entries that have this key. It is empty if there is none."""
+    word, bits = _sieve_bits(table.sieve, key)
+    if table.sieve[word] & bits != bits:
+        return 0, 0
     slot = np.int64(((key >> _HALF) * np.uint64(len(table.buckets) - 1)) >> _HALF)
     first, limit = np.int64(table.buckets[slot]), np.int64(table.buckets[slot + 1])
     while first < limit and table.entries[first]["key"] < key:

@@ -88,8 +88,9 @@ def in_child(python: str, system: str, data: str, texts: Path) -> dict[str, Any]
     command = [python, __file__, "--measure", system, data, str(texts)]
     figures: dict[str, Any] = json.loads(subprocess.check_output(command))
     print(
-        f"{system}: {figures['speed']:,.0f} abstracts per core-second; ready in "
-        f"{figures['ready']:.1f} s; peak {figures['peak']:,.0f} MiB; {figures['mentions']:,} mentions",
+        f"{system}: {figures['speed']:,.0f} abstracts per core-second; "
+        f"ready in {figures['ready']:.1f} s; peak {figures['peak']:,.0f} MiB; "
+        f"{figures['mentions']:,} mentions",
         flush=True,
     )
     return figures
@@ -110,7 +111,7 @@ def write_terms(model: str, path: Path) -> None:
             concepts = Index.load(checked_part(folder, entry.ontology)).concepts
             for start in range(0, len(concepts), 10_000):
                 for row in concepts.slice(start, 10_000).to_pylist():
-                    for term in dict.fromkeys([row["label"], *row["synonyms"]]):
+                    for term in dict.fromkeys(filter(None, [row["label"], *row["synonyms"]])):
                         writer.writerow(["-", name, row["id"], term, row["label"], name])
                         count += 1
     print(f"{count:,} names and synonyms", flush=True)

@@ -32,6 +32,7 @@ from crmt.pipeline.model_folder import PARTS
 from crmt.pipeline.ontologies import FILTER_RECORD
 from crmt.pipeline.parts import pack_learned
 from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.windows import Window
 from crmt.scoring.metric import Counts, Scorer
 from crmt.sets import CORE
 from crmt.storage.atomic import atomic_folder
@@ -52,7 +53,8 @@ def plain_lookup(lesson: Lesson, examples: Examples, least_fit: int, least_scope
 
 def f1_of(lesson: Lesson, links: Links, scorer: Scorer) -> float:
     predicted: list[list[Mention]] = [[] for _ in lesson.documents]
-    table, _ = mention_table(lesson.batch, {"": (lesson.index, links)})
+    whole = [Window(number, 0, each.text) for number, each in enumerate(lesson.documents)]
+    table, _ = mention_table(lesson.batch, {"": (lesson.index, links.chosen())}, whole)
     for number, mention in mentions_in(table):
         predicted[number].append(mention)
     pairs = zip(lesson.documents, predicted, strict=True)

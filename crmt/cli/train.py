@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import click
+import psutil
 
 from crmt.cli.options import address_option
 
@@ -45,7 +46,11 @@ _MEMORY_PER_SET = 3 * 2**30
     metavar="N",
     help="Sets to train at once on this machine. 1 starts no Ray. Default: one a core.",
 )
-@click.option("--trained-concepts-only", is_flag=True, hidden=True)
+@click.option(
+    "--trained-concepts-only",
+    is_flag=True,
+    help="Keep only the concepts that the training documents mention, as the starter model does.",
+)
 @address_option
 def command(
     corpus_path: Path,
@@ -71,7 +76,8 @@ def command(
 
     corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)
     names = choose_sets(sets or corpus.default_sets, corpus.sets, owner="the corpus")
-    workers = min(workers or os.cpu_count() or 1, len(names))
+    room = min(os.cpu_count() or 1, psutil.virtual_memory().total // _MEMORY_PER_SET)
+    workers = min(workers or room, len(names))
     train(
         corpus,
         output,

@@ -7,7 +7,7 @@ import numpy as np
 
 from crmt.detect.matches import CHANNELS
 from crmt.detect.spans import SPAN
-from crmt.kernels import NO_KEY, Array, Table, combine, find, kernel, step
+from crmt.kernels import NO_KEY, Array, Table, combine, find, kernel, step, tiny_step
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
 from crmt.text.tokens import Tokens
 
@@ -23,6 +23,10 @@ ROOT, SHAPE, ENDING, VOCABULARY, HEADWORD, PARTNER = range(6)
 FOLDED, CASED, CORE, SHORT_ENDING, LONG_ENDING, OPENING = range(6, 12)
 WORD_FEATURES = 12
 _LONGEST_SPAN = 24
+_SMALLEST = 1e-100
+
+Weights = tuple[float, float, float]
+"""One for each tag."""
 
 
 class Chain(NamedTuple):
@@ -43,7 +47,8 @@ class Chain(NamedTuple):
 
     def spans(self, arrays: Tokens, features: Array, codes: Array, floor: float) -> Array:
         """Every span whose probability of being exactly a mention is at least `floor`."""
-        scores = _token_scores(arrays, features, codes, self.word_weights, self.code_weights)
+        word_scores = _word_scores(features, self.word_weights)
+        scores = _token_scores(arrays, word_scores, codes, self.code_weights)
         return _probable_spans(arrays.sentences, np.exp(scores), np.exp(self.transitions), floor)
 
 
@@ -69,86 +74,100 @@ def word_features(words: Array, familiarity: Array) -> Array:
 
 
 @kernel
-def _token_scores(
-    arrays: Tokens, features: Array, codes: Array, word_weights: Table, code_weights: Array
-) -> Array:
-    width = 2 * WORD_REACH + 1
-    by_word = np.zeros((len(features), width, 2), np.float32)
+def _word_scores(features: Array, word_weights: Table) -> Array:
+    scores = np.zeros((len(features), 2 * WORD_REACH + 1, 2), np.float32)
     for w in range(len(features)):
-        for key in features[w]:
-            first, last = find(word_weights, key) if key != NO_KEY else (0, 0)
+        for feature in range(WORD_FEATURES):
+            first, last = find(word_weights, features[w, feature])
             if first < last:
                 weights = word_weights.entries[first]["weights"]
-                for slot in range(width):
-                    by_word[w, slot, 0] += weights[slot, 0]
-                    by_word[w, slot, 1] += weights[slot, 1]
-
-    tokens, sentences = arrays.tokens, arrays.sentences
-    scores = np.zeros((len(tokens), 2), np.float32)
-    for s in range(len(sentences) - 1):
-        start, end = sentences[s], sentences[s + 1]
-        for i in range(start, end):
-            _spread(by_word[tokens[i]["word"]], WORD_REACH, i, start, end, scores)
-            for channel in range(CHANNELS):
-                code = codes[channel, i]
-                if code:
-                    _spread(code_weights[channel, code], CODE_REACH, i, start, end, scores)
+                for slot in range(2 * WORD_REACH + 1):
+                    scores[w, slot, 0] += weights[slot, 0]
+                    scores[w, slot, 1] += weights[slot, 1]
     return scores
 
 
-@step
-def _spread(weights: Array, reach: int, i: int, start: int, end: int, scores: Array) -> None:
-    for distance in range(-reach, reach + 1):
-        if start <= i + distance < end:
-            scores[i + distance, 0] += weights[distance + reach, 0]
-            scores[i + distance, 1] += weights[distance + reach, 1]
+@tiny_step
+def _add_codes(codes: Array, weights: Array, start: int, end: int, scores: Array) -> None:
+    for i in range(start, end):
+        code = codes[np.uint64(i)]
+        if not code:
+            continue
+        for distance in range(-CODE_REACH, CODE_REACH + 1):
+            if start <= i + distance < end:
+                scores[np.uint64(i + distance), 0] += weights[code, distance + CODE_REACH, 0]
+                scores[np.uint64(i + distance), 1] += weights[code, distance + CODE_REACH, 1]
 
 
-@step
+@kernel
+def _token_scores(arrays: Tokens, word_scores: Array, codes: Array, code_weights: Array) -> Array:
+    # Unsigned indexes spare Numba its test for negative ones.
+    tokens, sentences = arrays.tokens, arrays.sentences
+    scores = np.empty((len(tokens), 2), np.float32)
+    for s in range(len(sentences) - 1):
+        start, end = sentences[s], sentences[s + 1]
+        for i in range(start, end):
+            begin = inside = np.float32(0)
+            for distance in range(-WORD_REACH, WORD_REACH + 1):
+                if start <= i - distance < end:
+                    w = np.uint32(tokens[np.uint64(i - distance)]["word"])
+                    begin += word_scores[w, distance + WORD_REACH, 0]
+                    inside += word_scores[w, distance + WORD_REACH, 1]
+            scores[np.uint64(i), 0], scores[np.uint64(i), 1] = begin, inside
+        for channel in range(CHANNELS):
+            _add_codes(codes[channel], code_weights[channel], start, end, scores)
+    return scores
+
+
+@tiny_step
+def _onward(moves: Array, tag: int, weights: Weights) -> float:
+    total: float = moves[tag, OUTSIDE] * weights[OUTSIDE] + moves[tag, BEGIN] * weights[BEGIN]
+    return total + float(moves[tag, INSIDE] * weights[INSIDE])
+
+
+@tiny_step
+def _advance(moves: Array, weights: Weights) -> Weights:
+    """One step along the chain. Only ratios matter, so rescale just before they would overflow."""
+    outside = _onward(moves, OUTSIDE, weights)
+    begin, inside = _onward(moves, BEGIN, weights), _onward(moves, INSIDE, weights)
+    if _SMALLEST < outside < 1 / _SMALLEST:
+        return outside, begin, inside
+    return 1.0, begin / outside, inside / outside
+
+
+@tiny_step
 def _look_back(start: int, end: int, potentials: Array, moves: Array, ahead: Array) -> None:
-    """The backward pass. `ahead[i]` is the weight of all that follows from B and from I at token
-    i, relative to that from O."""
-    begin = inside = 1.0
+    """The backward pass. `ahead[i]` is the weight of token i and all that follows it, given B and
+    given I, relative to that given O."""
+    outside = begin = inside = 1.0
     for i in range(end - 1, start - 1, -1):
         begin, inside = begin * potentials[i, 0], inside * potentials[i, 1]
-        ahead[i, 0], ahead[i, 1] = begin, inside
-        scale = 1 / _onward(moves, OUTSIDE, begin, inside)
-        begin, inside = (
-            _onward(moves, BEGIN, begin, inside) * scale,
-            _onward(moves, INSIDE, begin, inside) * scale,
-        )
-
-
-@step
-def _onward(moves: Array, tag: int, begin: float, inside: float) -> float:
-    return float(moves[tag, OUTSIDE] + moves[tag, BEGIN] * begin + moves[tag, INSIDE] * inside)
+        scale = 1 / outside
+        ahead[i, 0], ahead[i, 1] = begin * scale, inside * scale
+        outside, begin, inside = _advance(moves, (outside, begin, inside))
 
 
 @kernel
 def _probable_spans(sentences: Array, potentials: Array, moves: Array, floor: float) -> Array:
     ahead = np.empty((len(potentials), 2))
-    spans = np.empty(_LONGEST_SPAN + len(potentials) // 4, SPAN)
+    spans = np.empty(len(potentials) // 4, SPAN)
+    arrivals = moves.T.copy()
     count = 0
     for s in range(len(sentences) - 1):
         start, end = sentences[s], sentences[s + 1]
         _look_back(start, end, potentials, moves, ahead)
-        if count + (end - start) * _LONGEST_SPAN > len(spans):
-            spans = np.concatenate(
-                (spans, np.empty(len(spans) + (end - start) * _LONGEST_SPAN, SPAN))
-            )
-        # The forward pass: the weights of B and I given the tokens before, relative to O.
-        begin = inside = 1.0
+        room = (end - start) * _LONGEST_SPAN
+        if count + room > len(spans):
+            spans = np.concatenate((spans, np.empty(len(spans) + room, SPAN)))
+        # The forward pass: the weight of each tag, given the tokens before.
+        outside = begin = inside = 1.0
         for i in range(start, end):
-            with_begin, with_inside = begin * ahead[i, 0], inside * ahead[i, 1]
-            total = 1 + with_begin + with_inside
+            with_begin = begin * ahead[i, 0]
+            total = outside + with_begin + inside * ahead[i, 1]
             if with_begin >= floor * total:
                 count = _spans_from(i, end, with_begin / total, ahead, moves, floor, spans, count)
-            begin, inside = begin * potentials[i, 0], inside * potentials[i, 1]
-            scale = 1 / _onward(moves.T, OUTSIDE, begin, inside)
-            begin, inside = (
-                _onward(moves.T, BEGIN, begin, inside) * scale,
-                _onward(moves.T, INSIDE, begin, inside) * scale,
-            )
+            weights = (outside, begin * potentials[i, 0], inside * potentials[i, 1])
+            outside, begin, inside = _advance(arrivals, weights)
     return spans[:count].copy()
 
 
@@ -169,7 +188,7 @@ def _spans_from(
         goes_on = 0.0
         if end < limit:
             begin, inside = ahead[end, 0], ahead[end, 1]
-            goes_on = moves[tag, INSIDE] * inside / _onward(moves, tag, begin, inside)
+            goes_on = moves[tag, INSIDE] * inside / _onward(moves, tag, (1.0, begin, inside))
         if mass * (1 - goes_on) >= floor:
             span = spans[count]
             span["start"], span["end"], span["probability"] = start, end, mass * (1 - goes_on)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crmt.detect.matches import known_words, longest_name, word_code
+from crmt.detect.matches import known_words, longer_names, word_code
 from crmt.detect.spans import SPAN, Lesson
 from crmt.kernels import NO_KEY, Array, Table, find, kernel, make_table
 from crmt.ontology.lexicon import SHARED
@@ -15,7 +15,6 @@ from crmt.ontology.memory import Lexicons
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
 from crmt.text.tokens import Tokens
-from crmt.text.words import STOP
 
 _SHARE = np.dtype([("key", "u8"), ("share", "f4")])
 _FEWEST_DOCUMENTS = 4
@@ -52,7 +51,8 @@ class Lookup:
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
         known = known_words(batch.words, lexicons.names)
-        return _name_spans(batch.arrays, lexicons.names, known, self.shares)
+        longer = longer_names(batch.arrays, batch.runs, lexicons.names, known, False)
+        return _name_spans(batch.arrays, lexicons.names, longer, self.shares)
 
     def save(self, folder: Path) -> None:
         save_array(folder, "shares", self.shares.entries)
@@ -63,7 +63,7 @@ class Lookup:
 
 
 @kernel
-def _name_spans(arrays: Tokens, names: Table, known: Array, shares: Table) -> Array:
+def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table) -> Array:
     tokens, words = arrays.tokens, arrays.words
     is_name = np.empty(len(words), np.bool_)
     rarity = np.zeros(len(words), np.float32)
@@ -72,13 +72,13 @@ def _name_spans(arrays: Tokens, names: Table, known: Array, shares: Table) -> Ar
         first, last = find(shares, words[w]["root"])
         if words[w]["bag"] != NO_KEY:
             rarity[w] = 1 - shares.entries[first]["share"] if first < last else 1
-    spans = np.empty(2 * len(tokens), SPAN)
+    ends = np.zeros(len(tokens), np.int32)
+    for n in range(len(longer)):
+        ends[longer[n, 0]] = longer[n, 1]
+    spans = np.empty(len(tokens) + len(longer), SPAN)
     count = 0
     for start in range(len(tokens)):
-        w = tokens[start]["word"]
-        if words[w]["kind"] >= STOP:
-            continue
-        for end in (start + is_name[w], longest_name(arrays, names, known, start, SHARED)[0]):
+        for end in (start + is_name[tokens[start]["word"]], np.int64(ends[start])):
             if end > start:
                 span, probability = spans[count], _LEAST_PROBABILITY
                 for i in range(start, end):

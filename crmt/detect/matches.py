@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from crmt.kernels import NO_KEY, Array, Table, combine, find, kernel, step
+from crmt.kernels import NO_KEY, Array, Record, Table, combine, find, kernel, step, tiny_step
 from crmt.ontology.lexicon import BAG, EXACT, HEAD, PARTIAL, SHARED, SPELLED, WORD, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
 from crmt.text.phrases import Phrase, add_word, empty_phrase
 from crmt.text.tokens import GLUED, Tokens
-from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, PERIOD, STOP, UPPER
+from crmt.text.words import CAPITALISED, CONTENT, STOP, UPPER
 
 # A token has one code in each channel. Code 0 says nothing.
 GLUE, NAMES, MEMORY, ABBREVIATION, ECHO = range(5)
@@ -18,7 +18,6 @@ CODES = 128
 
 _NO_MATCH, _ROOTS, _OTHER_CASE, _SAME_CASE = range(4)
 _FIRST, _INSIDE, _LAST = 2, 3, 4
-_LONGEST_NAME = 12
 _SHORT_NAME = 3
 _LONG_WORD = 9
 _LONG_NAME = 13
@@ -58,13 +57,14 @@ def token_codes(batch: Batch, lexicons: Lexicons) -> Array:
     codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
     for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
         known = known_words(arrays.words, lexicon)
-        _mark_names(arrays, lexicon, known, lexicons.cross_fit, codes[channel])
+        names = longer_names(arrays, batch.runs, lexicon, known, lexicons.cross_fit)
+        _mark_names(arrays, lexicon, names, lexicons.cross_fit, codes[channel])
     _mark_glue_and_short_forms(arrays, batch.forms, codes)
     _mark_echoes(arrays, batch.terms, codes)
     return codes
 
 
-@step
+@tiny_step
 def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) -> int:
     """0 if the phrase is no name. Else twice its closeness, plus 1 for an exact synonym."""
     best = 0
@@ -87,39 +87,58 @@ def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) ->
     return best
 
 
-@step
-def longest_name(
-    arrays: Tokens, lexicon: Table, known: Array, start: int, held_out: int
+@tiny_step
+def _longest_name(
+    arrays: Tokens, lexicon: Table, known: Array, run: Record, held_out: int
 ) -> tuple[int, int]:
-    """The end and the quality of the longest name of several tokens that starts here."""
+    """The end and the quality of the longest name of several tokens that the run starts with."""
     tokens, words = arrays.tokens, arrays.words
-    limit = min(arrays.sentences[tokens[start]["sentence"] + 1], start + _LONGEST_NAME)
-    first = words[tokens[start]["word"]]
+    first = words[run["first_word"]]
     phrase, has_capitals = add_word(empty_phrase(), first), first["case"] == UPPER
-    all_known, glued = known[tokens[start]["word"]], True
+    all_known, glued = known[run["first_word"]], True
     best_end = best = 0
-    for i in range(start + 1, limit):
-        word = words[tokens[i]["word"]]
-        glued &= tokens[i]["gap"] == GLUED
-        all_known &= word["kind"] >= STOP or known[tokens[i]["word"]]
+    for i in range(run["start"] + 1, run["limit"]):
+        token = tokens[i]
+        glued &= token["gap"] == GLUED
+        all_known &= (token["kind"] >= STOP) | known[token["word"]]
         # Unknown words may still spell a name between them, as "TGF-β" spells "TGFbeta".
         if not (all_known or glued):
             break
-        if word["kind"] > STOP:
-            inside = i + 1 < limit and tokens[i]["gap"] == tokens[i + 1]["gap"] == GLUED
-            is_initial = word["kind"] == PERIOD and i == start + 1 and first["length"] == 1
-            if not (inside or is_initial or word["kind"] == HYPHEN):
-                break
-            continue
+        word = words[token["word"]]
         phrase = add_word(phrase, word)
         has_capitals |= word["case"] >= CAPITALISED
-        quality = _match(lexicon, phrase, has_capitals, held_out) if word["kind"] < STOP else 0
+        quality = _match(lexicon, phrase, has_capitals, held_out) if token["kind"] < STOP else 0
         if quality:
             best_end, best = i + 1, quality
     return best_end, best
 
 
-@step
+@kernel
+def longer_names(
+    arrays: Tokens, runs: Array, lexicon: Table, known: Array, cross_fit: bool
+) -> Array:
+    """The start, end and quality of the longest name of several tokens from each token."""
+    hopeful = np.empty(len(runs), np.uint32)
+    count = 0
+    for r in range(len(runs)):
+        run, hopeful[count] = runs[r], r
+        count += (
+            run["is_glued"]
+            | known[np.uint32(run["first_word"])] & known[np.uint32(run["second_word"])]
+        )
+    names = np.empty((count, 3), np.int32)
+    found = 0
+    for r in hopeful[:count]:
+        run = runs[r]
+        held_out = arrays.tokens[run["start"]]["document"] if cross_fit else SHARED
+        end, quality = _longest_name(arrays, lexicon, known, run, held_out)
+        if end:
+            names[found, 0], names[found, 1], names[found, 2] = run["start"], end, quality
+            found += 1
+    return names[:found]
+
+
+@tiny_step
 def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
     """The code of a word that is a name by itself, or is one without its prefix."""
     word = words[w]
@@ -128,7 +147,7 @@ def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
     has_capitals = word["case"] == UPPER
     quality = _match(lexicon, add_word(empty_phrase(), word), has_capitals, held_out)
     if quality:
-        length = word["length"]
+        length: int = word["length"]
         return 8 * (length <= _SHORT_NAME) + _IS_LONG * (length >= _LONG_WORD) + quality
     if word["core"] < 0:
         return 0
@@ -138,30 +157,25 @@ def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
 
 @kernel
 def _mark_names(
-    arrays: Tokens, lexicon: Table, known: Array, cross_fit: bool, codes: Array
+    arrays: Tokens, lexicon: Table, names: Array, cross_fit: bool, codes: Array
 ) -> None:
     """A code tells the name's quality, and the token's place: alone, first, inside or last."""
     tokens, words = arrays.tokens, arrays.words
     alone = np.empty(len(words), np.uint8)
     for w in range(len(words)):
         alone[w] = word_code(words, w, lexicon, SHARED)
+    for i in range(len(tokens)):
+        codes[i] = alone[np.uint32(tokens[i]["word"])]
+        if cross_fit and codes[i]:
+            codes[i] = word_code(words, tokens[i]["word"], lexicon, tokens[i]["document"])
     lengths = np.zeros(len(tokens), np.uint8)
-    for start in range(len(tokens)):
-        w = tokens[start]["word"]
-        held_out = tokens[start]["document"] if cross_fit else SHARED
-        if alone[w] and not lengths[start]:
-            codes[start] = word_code(words, w, lexicon, held_out) if cross_fit else alone[w]
-        if words[w]["kind"] >= STOP or start + 1 == len(tokens):
-            continue
-        if not known[w] and tokens[start + 1]["gap"] != GLUED:
-            continue
-        end, quality = longest_name(arrays, lexicon, known, start, held_out)
-        if end and tokens[end - 1]["end"] - tokens[start]["start"] >= _LONG_NAME:
-            quality += _IS_LONG
+    for n in range(len(names)):
+        start, end, quality = names[n, 0], names[n, 1], names[n, 2]
+        is_long = tokens[end - 1]["end"] - tokens[start]["start"] >= _LONG_NAME
         for i in range(start, end):
             if end - start > lengths[i]:
                 place = _FIRST if i == start else _LAST if i == end - 1 else _INSIDE
-                lengths[i], codes[i] = end - start, 8 * place + quality
+                lengths[i], codes[i] = end - start, _IS_LONG * is_long + 8 * place + quality
 
 
 @step
@@ -177,10 +191,8 @@ def _coverage_of(codes: Array, start: int, end: int) -> int:
 def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> None:
     tokens = arrays.tokens
     for i in range(len(tokens)):
-        if tokens[i]["gap"] == GLUED:
-            codes[GLUE, i] = 1
-        elif i == 0 or tokens[i]["sentence"] != tokens[i - 1]["sentence"]:
-            codes[GLUE, i] = 2
+        opens_sentence = i == arrays.sentences[tokens[i]["sentence"]]
+        codes[GLUE, i] = (tokens[i]["gap"] == GLUED) + 2 * opens_sentence
         form = forms[i]
         if form["role"] == SHORT:
             names = _coverage_of(codes[NAMES], form["twin_start"], form["twin_end"])
@@ -189,7 +201,7 @@ def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> No
                 codes[ABBREVIATION, k] = 1 + names + 4 * memory + 16 * (k > i)
 
 
-@step
+@tiny_step
 def _place_of(code: int) -> int:
     return code % _IS_LONG // 8
 
@@ -202,10 +214,7 @@ def _mark_echoes(arrays: Tokens, terms: Array, codes: Array) -> None:
     for i in range(len(terms)):
         for channel in (NAMES, MEMORY):
             place = _place_of(codes[channel, i])
-            if (
-                place in (_FIRST, _LAST)
-                and arrays.words[arrays.tokens[i]["word"]]["kind"] == CONTENT
-            ):
+            if place in (_FIRST, _LAST) and arrays.tokens[i]["kind"] == CONTENT:
                 roles[terms[i]] |= 1 if place == _FIRST else 2
     for i in range(len(terms)):
         if (

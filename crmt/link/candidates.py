@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crmt.kernels import NO_KEY, Array, Key, Table, combine, find, kernel, step
+from crmt.kernels import NO_KEY, Array, Key, Record, Table, combine, find, kernel, step, tiny_step
 from crmt.ontology.lexicon import BAG, PARTIAL, SHARED, SPELLED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import LONG, SHORT
@@ -35,8 +35,8 @@ _MOST_WORDS = 6
 _LEAST_PROBABILITY_TO_GUESS = 0.05
 
 
-@step
-def _add(phrase: Phrase, word: Array, bags: Array, size: int) -> tuple[Phrase, int]:
+@tiny_step
+def _add(phrase: Phrase, word: Record, bags: Array, size: int) -> tuple[Phrase, int]:
     if word["bag"] != NO_KEY and size < len(bags):
         bags[size] = word["bag"]
     return add_word(phrase, word), size + (word["bag"] != NO_KEY)
@@ -44,7 +44,7 @@ def _add(phrase: Phrase, word: Array, bags: Array, size: int) -> tuple[Phrase, i
 
 @step
 def _spell(
-    arrays: Tokens, forms: Array, place: Array, twin: bool, bags: Array
+    arrays: Tokens, forms: Array, place: Record, twin: bool, bags: Array
 ) -> tuple[Phrase, int]:
     """The phrase of a place or its twin, and its number of words, whose bags are put in `bags`."""
     tokens, words = arrays.tokens, arrays.words
@@ -68,7 +68,7 @@ def _spell(
 
 
 @step
-def _note(found: Array, count: int, entry: Array, route: int, fit: int, extra: Key) -> int:
+def _note(found: Array, count: int, entry: Record, route: int, fit: int, extra: Key) -> int:
     k = 0
     while k < count and found[k]["concept"] != entry["concept"]:
         k += 1
@@ -87,7 +87,7 @@ def _note(found: Array, count: int, entry: Array, route: int, fit: int, extra: K
     return max(count, k + 1)
 
 
-@step
+@tiny_step
 def _gather(
     lexicon: Table,
     key: Key,
@@ -145,9 +145,9 @@ def _candidates_of(
     arrays: Tokens,
     forms: Array,
     lexicons: Lexicons,
-    place: Array,
+    place: Record,
     bags: Array,
-    wording: Array,
+    wording: Record,
     found: Array,
 ) -> int:
     held_out = arrays.tokens[place["start"]]["document"] if lexicons.cross_fit else SHARED

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmt.kernels import NO_KEY, Array, Key, combine, kernel, number_keys, step
+from crmt.kernels import NO_KEY, Array, Key, Record, combine, kernel, number_keys, step
 from crmt.link.candidates import MEMORY, NAME, ROOTS, TWIN_MEMORY, TWIN_NAME, find_candidates
 from crmt.link.places import propose_places
 from crmt.link.tallies import TALLIES
@@ -137,7 +137,7 @@ def _mean(values: Array, start: int, end: int) -> float:
 
 
 @step
-def _describe_gap(arrays: Tokens, place: Array, coverage: Array, row: Array) -> None:
+def _describe_gap(arrays: Tokens, place: Record, coverage: Array, row: Record) -> None:
     row["gap_size"] = place["gap_end"] - place["gap_start"]
     row["gap_first_coverage"] = coverage[place["gap_start"]]
     row["gap_last_coverage"] = coverage[place["gap_end"] - 1]
@@ -157,7 +157,7 @@ def _describe_gap(arrays: Tokens, place: Array, coverage: Array, row: Array) -> 
 
 @step
 def _describe_place(
-    arrays: Tokens, forms: Array, place: Array, coverage: Array, row: Array
+    arrays: Tokens, forms: Array, place: Record, coverage: Array, row: Record
 ) -> None:
     tokens, words = arrays.tokens, arrays.words
     start, end = place["start"], place["end"]
@@ -230,7 +230,7 @@ def rivals_end(candidates: Array, start: int) -> int:
 
 
 @step
-def _strengths(candidate: Array) -> tuple[int, int, int]:
+def _strengths(candidate: Record) -> tuple[int, int, int]:
     fits = candidate["fits"]
     name = 8 * fits[NAME] + candidate["scope"] if fits[NAME] else 0
     return int(name), int(fits[MEMORY]), int(max(fits[TWIN_NAME], fits[TWIN_MEMORY]))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crmt.kernels import Array, kernel, read_only
+from crmt.kernels import Array, Record, kernel, read_only
 
 DEPTH = 5
 _LEAVES = 2**DEPTH
@@ -23,7 +23,7 @@ def compile_forest(model: dict[str, Any]) -> Array:
     return read_only(trees)
 
 
-def _fill(tree: Array, node: dict[str, Any], number: int) -> None:
+def _fill(tree: Record, node: dict[str, Any], number: int) -> None:
     if number >= _LEAVES:
         tree["leaves"][number - _LEAVES] = node["leaf_value"]
         return

@@ -4,7 +4,7 @@ import numpy as np
 
 from crmt.detect.matches import known_words
 from crmt.document import Span
-from crmt.kernels import NO_KEY, Array, Key, combine, find, kernel, step
+from crmt.kernels import NO_KEY, Array, Key, Table, combine, find, kernel, step, tiny_step
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.batch import Batch
@@ -46,20 +46,23 @@ def propose_places(arrays: Tokens, spans: Array, lexicons: Lexicons) -> Array:
     return np.concatenate([whole, trimmed, gapped[order[is_new]]])
 
 
-@step
+@tiny_step
+def _has(lexicon: Table, key: Key, held_out: int) -> bool:
+    first, last = find(lexicon, key)
+    while first < last and not is_visible(lexicon.entries[first], held_out):
+        first += 1
+    return first < last
+
+
+@tiny_step
 def _is_name(lexicons: Lexicons, bag: Key, held_out: int) -> bool:
     key = combine(bag, BAG)
-    for lexicon in (lexicons.names, lexicons.memory):
-        first, last = find(lexicon, key)
-        for i in range(first, last):
-            if is_visible(lexicon.entries[i], held_out):
-                return True
-    return False
+    return _has(lexicons.names, key, held_out) or _has(lexicons.memory, key, held_out)
 
 
-@step
+@tiny_step
 def _kind(arrays: Tokens, i: int) -> int:
-    return int(arrays.words[arrays.tokens[i]["word"]]["kind"])
+    return int(arrays.tokens[i]["kind"])
 
 
 @step
@@ -138,10 +141,11 @@ def _gapped_places(arrays: Tokens, spans: Array, lexicons: Lexicons, known: Arra
             continue
         if count + room > len(places):
             places = np.concatenate((places, places))
-        start, end = np.int64(span["start"]), np.int64(span["end"])
+        start, end = span["start"], span["end"]
         for size in range(1, min(end - start, _LONGEST_PIECE + 1) + 1):
             for way in (1, -1):
-                piece = (start, start + size) if way > 0 else (end - size, end)
+                first = start if way > 0 else end - size
+                piece = (first, first + size)
                 if (
                     known[arrays.tokens[piece[0]]["word"]]
                     and known[arrays.tokens[piece[1] - 1]["word"]]

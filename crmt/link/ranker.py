@@ -52,6 +52,19 @@ class Links(NamedTuple):
     winners: Array
     """The numbers of the candidates that became mentions."""
 
+    def chosen(self) -> "Chosen":
+        winners = self.findings.candidates[self.winners]
+        places = self.findings.places[winners["place"]]
+        return Chosen(places, winners["concept"].copy(), self.scores[self.winners])
+
+
+class Chosen(NamedTuple):
+    """The winners alone, which take far less memory than their evidence."""
+
+    places: Array
+    concepts: Array
+    scores: Array
+
 
 @dataclass(frozen=True)
 class Ranker:

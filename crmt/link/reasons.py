@@ -1,6 +1,6 @@
 """A candidate's evidence, in words."""
 
-from crmt.kernels import Array
+from crmt.kernels import Record
 from crmt.link import candidates
 
 _FITS = {
@@ -25,7 +25,7 @@ _REMEMBERED = "a wording that had this concept in training"
 _NOTABLE_SUPPORT = 0.5
 
 
-def reasons_for(candidate: Array, evidence: Array) -> tuple[str, ...]:
+def reasons_for(candidate: Record, evidence: Record) -> tuple[str, ...]:
     name = _SCOPES[candidate["scope"]]
     twin = "its long or short form"
     routes = (("the text", name), ("the text", _REMEMBERED), (twin, name), (twin, _REMEMBERED))

@@ -4,7 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crmt.kernels import NO_KEY, Array, Key, Table, combine, kernel, make_table, step
+from crmt.kernels import (
+    NO_KEY,
+    Array,
+    Key,
+    Record,
+    Table,
+    combine,
+    kernel,
+    make_table,
+    step,
+    tiny_step,
+)
 from crmt.text.phrases import add_tokens, add_word, empty_phrase
 from crmt.text.tokens import Tokens, tokenise
 from crmt.text.words import LOWER, STOP, UNCASED
@@ -66,8 +77,8 @@ def _search_keys(arrays: Tokens) -> Array:
     return keys
 
 
-@step
-def is_visible(entry: Array, held_out: int) -> bool:
+@tiny_step
+def is_visible(entry: Record, held_out: int) -> bool:
     """In training, a document must not see the entries that it alone gave rise to."""
     return bool(held_out == SHARED or entry["source"] != held_out)
 
@@ -78,7 +89,7 @@ _IS_PARTIAL = 128
 
 
 @step
-def _put(entries: Array, count: int, name: Array, kind: Key, value: Key, detail: Key) -> int:
+def _put(entries: Array, count: int, name: Record, kind: Key, value: Key, detail: Key) -> int:
     entry = entries[count]
     entry["key"], entry["detail"] = combine(value, kind), detail
     entry["concept"], entry["source"] = name["concept"], name["source"]

@@ -3,16 +3,14 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import pyarrow as pa
 
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
-from crmt.link.ranker import Links
 from crmt.ontology.ids import to_curie
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
@@ -21,16 +19,13 @@ from crmt.pipeline.manifest import SetEntry, read_manifest
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
 from crmt.pipeline.model_folder import STARTER, checked_part, locate
 from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.windows import Window, batches, windows
 from crmt.sets import SetChoice, choose_sets
 from crmt.text.batch import Batch
 
 __all__ = ["MENTION_SCHEMA", "Annotator", "load"]
 
 logger = logging.getLogger(__name__)
-Item = TypeVar("Item")
-
-_BATCH_CHARACTERS = 500_000
-_BATCH_DOCUMENTS = 2_000
 
 
 def load(
@@ -97,7 +92,7 @@ class Annotator:
         return self._annotate_documents(map(_as_document, enumerate(documents)))
 
     def _annotate_documents(self, documents: Iterable[Document]) -> Iterator[Document]:
-        for group in _batches(documents, lambda document: len(document.text)):
+        for group in batches(documents, lambda document: len(document.text)):
             mentions: list[list[Mention]] = [[] for _ in group]
             for number, mention in mentions_in(self.annotate_table([d.text for d in group])):
                 mentions[number].append(mention)
@@ -106,31 +101,32 @@ class Annotator:
 
     def annotate_table(self, texts: Sequence[str]) -> pa.Table:
         """The mentions as an Arrow table, whose `document` column counts into `texts`."""
-        tables, done = [], 0
-        for group in _batches(texts, len):
-            batch = Batch(group)
-            tables.append(mention_table(batch, self._link(batch), done)[0])
-            done += len(group)
+        groups = batches(windows(texts), lambda window: len(window.text))
+        tables = [self._annotate_windows(group) for group in groups]
         return pa.concat_tables(tables) if tables else MENTION_SCHEMA.empty_table()
+
+    def _annotate_windows(self, group: Sequence[Window]) -> pa.Table:
+        batch = Batch([window.text for window in group])
+        found = {
+            name: (recogniser.index, recogniser.predict(batch, self._min_score).chosen())
+            for name, recogniser in self._recognisers.items()
+        }
+        return mention_table(batch, found, group)[0]
 
     def explain(self, text: str) -> list[Explanation]:
         """Each mention, with the concepts that were considered for it and the evidence."""
-        batch = Batch([text])
-        found = self._link(batch)
-        table, order = mention_table(batch, found)
-        rivals = [
-            rivals_of(winner, links, index)
-            for index, links in found.values()
-            for winner in links.winners.tolist()
-        ]
+        return [each for window in windows([text]) for each in self._explain_window(window)]
+
+    def _explain_window(self, window: Window) -> list[Explanation]:
+        batch = Batch([window.text])
+        found, rivals = {}, []
+        for name, recogniser in self._recognisers.items():
+            links = recogniser.predict(batch, self._min_score)
+            found[name] = (recogniser.index, links.chosen())
+            rivals += [rivals_of(each, links, recogniser.index) for each in links.winners.tolist()]
+        table, order = mention_table(batch, found, [window])
         rows = zip(mentions_in(table), order.tolist(), strict=True)
         return [Explanation(mention, rivals[number]) for (_, mention), number in rows]
-
-    def _link(self, batch: Batch) -> dict[str, tuple[Index, Links]]:
-        return {
-            name: (recogniser.index, recogniser.predict(batch, self._min_score))
-            for name, recogniser in self._recognisers.items()
-        }
 
     def concept(self, concept_id: str) -> Concept | None:
         """The concept with this id, former id or IRI, in the first set that has it."""
@@ -169,15 +165,3 @@ def _as_document(numbered: tuple[int, Document | str]) -> Document:
     if not isinstance(item, Document):
         raise TypeError(f"item {number} is a {type(item).__name__}, not a str or a Document")
     return item
-
-
-def _batches(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[list[Item]]:
-    group, characters = [], 0
-    for item in items:
-        group.append(item)
-        characters += length(item)
-        if characters >= _BATCH_CHARACTERS or len(group) == _BATCH_DOCUMENTS:
-            yield group
-            group, characters = [], 0
-    if group:
-        yield group

@@ -1,5 +1,7 @@
 """Why a mention got its concept."""
 
+from bisect import bisect
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +30,10 @@ class Explanation(NamedTuple):
 def rivals_of(winner: int, links: Links, index: Index) -> list[Candidate]:
     """The best candidates for the winner's place."""
     candidates, evidence = links.findings.candidates, links.findings.evidence
-    rivals = np.flatnonzero(candidates["place"] == candidates["place"][winner])
+    place = candidates["place"][winner]
+    rivals = np.arange(
+        *(bisect(candidates, at, key=itemgetter("place")) for at in (place - 1, place))
+    )
     best = rivals[np.argsort(-links.scores[rivals], kind="stable")[:_MOST_SHOWN]]
     return [
         Candidate(

@@ -1,6 +1,6 @@
 """A batch's links as a table of mentions, and such a table as objects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,35 +9,37 @@ from crmt.document import GAP, Mention
 from crmt.formats.parquet import MENTION
 from crmt.kernels import Array
 from crmt.link.places import character_bounds
-from crmt.link.ranker import Links
+from crmt.link.ranker import Chosen
 from crmt.ontology.index import Index
+from crmt.pipeline.windows import Window
 from crmt.text.batch import Batch
 
 MENTION_SCHEMA = pa.schema([pa.field("document", pa.int32()), *MENTION])
 
 
 def mention_table(
-    batch: Batch, found: Mapping[str, tuple[Index, Links]], first_document: int = 0
+    batch: Batch, found: Mapping[str, tuple[Index, Chosen]], windows: Sequence[Window]
 ) -> tuple[pa.Table, Array]:
     """The winners of all sets in text order, and where each row stood among them, set by set."""
-    places, concepts, scores = [], [], []
-    for index, links in found.values():
-        winners = links.findings.candidates[links.winners]
-        places.append(links.findings.places[winners["place"]])
-        concepts.append(index.concepts.select(["id", "label"]).take(winners["concept"].copy()))
-        scores.append(links.scores[links.winners])
+    places = [chosen.places for _, chosen in found.values()]
+    scores = [chosen.scores for _, chosen in found.values()]
+    concepts = [
+        index.concepts.select(["id", "label"]).take(chosen.concepts)
+        for index, chosen in found.values()
+    ]
     sets = np.arange(len(found)).repeat([len(each) for each in places])
     documents, bounds = character_bounds(batch, np.concatenate(places))
     starts = batch.offsets[documents] + bounds[:, 0]
     order = np.lexsort((sets, bounds[:, 3], starts))
     documents, bounds = documents[order], bounds[order]
     named = pa.Table.from_batches(concepts).combine_chunks().take(order)
+    origins = np.array([(window.document, window.offset) for window in windows])
     columns = [
-        pa.array(documents + first_document, pa.int32()),
+        pa.array(origins[documents, 0], pa.int32()),
         pa.array(list(found), pa.string()).take(sets[order]),
         named["id"],
         named["label"],
-        _spans(bounds),
+        _spans(bounds + origins[documents, 1:]),
         _texts(batch.text, bounds + batch.offsets[documents, None]),
         pa.array(np.concatenate(scores)[order]),
     ]
@@ -48,7 +50,7 @@ def _spans(bounds: Array) -> pa.ListArray:
     is_gapped = bounds[:, 1] < bounds[:, 3]
     kept = np.stack([np.ones_like(is_gapped), is_gapped], axis=1)
     offsets = bounds.reshape(-1, 2, 2)[kept].astype(np.int32).ravel()
-    pairs = pa.ListArray.from_arrays(np.arange(0, len(offsets) + 1, 2, np.int32), offsets)
+    pairs = pa.ListArray.from_arrays(np.arange(0, len(offsets) + 1, 2, dtype=np.int32), offsets)
     return pa.ListArray.from_arrays(np.append(0, np.cumsum(1 + is_gapped)).astype(np.int32), pairs)
 
 

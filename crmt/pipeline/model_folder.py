@@ -22,9 +22,13 @@ from crmt.pipeline.manifest import (
 from crmt.sets import CORE, EXTENSIONS
 from crmt.storage.atomic import atomic_folder
 from crmt.storage.folder import is_remote, open_folder
+from crmt.storage.locks import LEASES, exclusive
 from crmt.storage.remote import local_folder, upload_folder
 
 PARTS = "parts"
+_STAGING = ".crmt-staging-"
+# What an otherwise empty folder may hold.
+_IGNORED = (".", LEASES, "lost+found")
 STARTER = Path(__file__).parent.parent / "starter"
 GENERAL_FILTER = Path(__file__).parent.parent / "general_filter"
 
@@ -82,8 +86,12 @@ class ModelUpdate:
         self.sets: dict[str, SetEntry] = {}
         self._staging = staging
 
+    def spelling_of(self, name: str) -> str:
+        """Names that differ only in letter case are one set."""
+        return next((known for known in self.current.sets if known.lower() == name.lower()), name)
+
     def put(self, name: str, entry: SetEntry, *parts: Packed) -> None:
-        self.sets[name] = entry
+        self.sets[self.spelling_of(name)] = entry
         for part in parts:
             part.write(self._staging / PARTS)
 
@@ -99,33 +107,33 @@ def updating(location: str | Path) -> Iterator[ModelUpdate]:
         return
     model = Path(location).resolve()
     current = _manifest_if_any(model)
-    # Beside the model, so that a place that cannot be written is found before the training.
+    # Staging where the model will be shows, before the training, whether it can be written.
     model.parent.mkdir(parents=True, exist_ok=True)
-    beside = model if model.is_dir() and current.sets else model.parent
-    with tempfile.TemporaryDirectory(prefix=f".{model.name}.", dir=beside) as scratch:
+    home = model if model.is_dir() else model.parent
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=home) as scratch:
         update = ModelUpdate(Path(scratch), current)
         yield update
         _commit(Path(scratch), model, update.sets)
 
 
 def _manifest_if_any(model: Path) -> Manifest:
-    if not model.exists() or (model.is_dir() and not any(model.iterdir())):
-        return Manifest()
-    if not (model / MANIFEST).exists():
+    if (model / MANIFEST).exists():
+        return read_manifest(model)
+    names = [path.name for path in model.iterdir()] if model.is_dir() else []
+    if model.is_file() or not all(name.startswith(_IGNORED) for name in names):
         raise CrmtError(f"{model}: this exists and is not a model. Choose a new or empty folder.")
-    return read_manifest(model)
+    return Manifest()
 
 
 def _commit(staging: Path, model: Path, sets: Mapping[str, SetEntry]) -> None:
-    from crmt.storage.locks import exclusive
-
-    if not _manifest_if_any(model).sets:
+    if not model.exists():
         with atomic_folder(model) as scratch:
             (staging / PARTS).rename(scratch / PARTS)
             write_manifest(scratch, _with_sets(Manifest(), sets))
         return
+    # A folder that exists is filled in place: it may be a mount point, or the working directory.
     with exclusive(open_folder(model)):
-        manifest = _with_sets(read_manifest(model), sets)
+        manifest = _with_sets(_manifest_if_any(model), sets)
         for part in _parts_of(Manifest(sets=dict(sets))):
             if (staging / PARTS / part.folder).is_dir():
                 _install(staging, model, part)
@@ -134,6 +142,8 @@ def _commit(staging: Path, model: Path, sets: Mapping[str, SetEntry]) -> None:
         for folder in (model / PARTS).iterdir():
             if folder.name not in used:
                 shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        (model / LEASES).rmdir()
 
 
 def _install(staging: Path, model: Path, part: Part) -> None:
@@ -149,8 +159,6 @@ def _install(staging: Path, model: Path, part: Part) -> None:
 
 @contextmanager
 def _updating_remote(location: str) -> Iterator[ModelUpdate]:
-    from crmt.storage.locks import LEASES, exclusive
-
     remote = open_folder(location)
     with exclusive(remote), tempfile.TemporaryDirectory() as scratch:
         if remote.find(MANIFEST):

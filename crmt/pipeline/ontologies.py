@@ -19,9 +19,8 @@ def add_ontology(path: Path, model: str | Path, set_name: str) -> tuple[str, Set
 
     Returns the set's name as the model spells it, its entry, and whether it is new.
     """
-    name = new_set_name(set_name)
     with updating(model) as update:
-        name = next((known for known in update.current.sets if known.lower() == name.lower()), name)
+        name = update.spelling_of(new_set_name(set_name))
         old = update.current.sets.get(name)
         ontology = read_ontology(path)
         selection = Selection.from_dict(old.ontology.selection) if old else Selection()

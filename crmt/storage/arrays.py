@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crmt.kernels import Array, Table
+from crmt.kernels import Array, Table, open_table
 
 
 def save_array(folder: Path, name: str, array: Array) -> None:
@@ -21,4 +21,4 @@ def save_table(folder: Path, name: str, table: Table) -> None:
 
 
 def load_table(folder: Path, name: str) -> Table:
-    return Table(load_array(folder, f"{name}.entries"), load_array(folder, f"{name}.buckets"))
+    return open_table(load_array(folder, f"{name}.entries"), load_array(folder, f"{name}.buckets"))

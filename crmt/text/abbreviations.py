@@ -6,7 +6,7 @@ Letters are matched from right to left, as Schwartz and Hearst (2003) describe.
 
 import numpy as np
 
-from crmt.kernels import NO_KEY, Array, Key, combine, kernel, number_keys, step
+from crmt.kernels import NO_KEY, Array, Key, Record, combine, kernel, number_keys, step
 from crmt.text.tokens import GLUED, Tokenised, Tokens
 from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD, SEMICOLON, UPPER
 
@@ -18,6 +18,7 @@ _MOST_SHORT_TOKENS = 6
 _MOST_SHORT_CHARACTERS = 12
 _MOST_GLOSSED_CHARACTERS = 6
 _MOST_GLOSS_TOKENS = 12
+_MOST_LONG_TOKENS = 64
 
 
 def find_abbreviations(tokenised: Tokenised) -> Array:
@@ -68,7 +69,8 @@ def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int, lo
         last -= 1
     words_left = min(last - first + 6, 2 * (last - first + 1))
     wanted = last
-    for i in range(long_end - 1, arrays.sentences[tokens[start]["sentence"]] - 1, -1):
+    earliest = max(arrays.sentences[tokens[start]["sentence"]], long_end - _MOST_LONG_TOKENS)
+    for i in range(long_end - 1, earliest - 1, -1):
         if words[tokens[i]["word"]]["kind"] in (OPENER, CLOSER) or not words_left:
             break
         for position in range(tokens[i]["end"] - 1, tokens[i]["start"] - 1, -1):
@@ -111,7 +113,7 @@ def _glossed_short_form(arrays: Tokens, i: int) -> tuple[int, int]:
 
 
 @step
-def _define(form: Array, long_end: int, short_start: int, short_end: int) -> None:
+def _define(form: Record, long_end: int, short_start: int, short_end: int) -> None:
     form["end"], form["role"] = long_end, LONG
     form["twin_start"], form["twin_end"] = short_start, short_end
 

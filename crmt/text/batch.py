@@ -8,6 +8,7 @@ import numpy as np
 from crmt.document import Span
 from crmt.kernels import BASE, Array, number_keys
 from crmt.text.abbreviations import find_abbreviations
+from crmt.text.runs import find_runs
 from crmt.text.tokens import tokenise
 
 
@@ -19,6 +20,7 @@ class Batch:
         self.arrays = tokenised.arrays
         self.tokens = tokenised.arrays.tokens
         self.words = tokenised.arrays.words
+        self.runs = find_runs(tokenised.arrays)
         self.forms = find_abbreviations(tokenised)
 
     def __len__(self) -> int:
@@ -57,4 +59,5 @@ class Batch:
 
     @staticmethod
     def _root_keys(documents: Array, roots: Array) -> Array:
-        return documents.astype(np.uint64) << np.uint64(32) | roots.astype(np.uint32)
+        keys: Array = documents.astype(np.uint64) << np.uint64(32) | roots.astype(np.uint32)
+        return keys

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crmt.kernels import NO_KEY, Array, Key, step
+from crmt.kernels import NO_KEY, Array, Key, Record, tiny_step
 
 
 class Phrase(NamedTuple):
@@ -15,13 +15,13 @@ class Phrase(NamedTuple):
     """The roots in any order, without stop words: `death of cells` is `cell death`."""
 
 
-@step
+@tiny_step
 def empty_phrase() -> Phrase:
     return Phrase(NO_KEY, NO_KEY, NO_KEY, NO_KEY)
 
 
-@step
-def add_word(phrase: Phrase, word: Array) -> Phrase:
+@tiny_step
+def add_word(phrase: Phrase, word: Record) -> Phrase:
     return Phrase(
         phrase.cased * word["cased_power"] + word["cased"],
         phrase.folded * word["folded_power"] + word["folded"],
@@ -30,7 +30,7 @@ def add_word(phrase: Phrase, word: Array) -> Phrase:
     )
 
 
-@step
+@tiny_step
 def add_tokens(phrase: Phrase, tokens: Array, words: Array, start: int, end: int) -> Phrase:
     for i in range(start, end):
         phrase = add_word(phrase, words[tokens[i]["word"]])

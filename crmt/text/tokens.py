@@ -20,13 +20,14 @@ TOKEN = np.dtype(
         ("word", "i4"),
         ("document", "i4"),
         ("sentence", "i4"),
+        ("kind", "u1"),  # its word's, kept here for the inner loops
         ("gap", "u1"),  # what comes before the token
     ],
     align=True,
 )
 GLUED, SPACE, NEW_LINE, NEW_PARAGRAPH = range(4)
 
-_UNKNOWN, _BLANK, _BREAK, _MARK, _SMALL, _CAPITAL, _DIGIT, _SINGLE = range(8)
+_UNKNOWN, _BLANK, _BREAK, _BARRIER, _MARK, _SMALL, _CAPITAL, _DIGIT, _SINGLE = range(9)
 _classes = np.zeros(0x110000, np.uint8)
 
 
@@ -53,13 +54,14 @@ def tokenise(texts: Sequence[str]) -> Tokenised:
     characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     offsets = np.cumsum([0, *(len(one) + 1 for one in texts)])
     classes = _classify(characters)
-    tokens = np.empty(np.count_nonzero(classes > _BREAK), TOKEN)
+    tokens = np.empty(np.count_nonzero(classes > _MARK), TOKEN)
     keys = np.empty(len(tokens), np.uint64)
     count = _split(characters, classes, offsets, tokens, keys)
     tokens = tokens[:count].copy()
     tokens["word"], firsts = number_keys(keys[:count])
     places = zip(tokens["start"][firsts].tolist(), tokens["end"][firsts].tolist(), strict=True)
     words = describe_words([text[start:end] for start, end in places])
+    tokens["kind"] = words["kind"][tokens["word"]]
     sentences = _number_sentences(tokens, words)
     return Tokenised(text, characters, offsets, Tokens(tokens, words, sentences))
 
@@ -75,8 +77,11 @@ def _classify(characters: Array) -> Array:
 
 def _class_of(character: str) -> int:
     category = unicodedata.category(character)
-    if character in "\n\f\u2028\u2029" or category == "Cs":
+    if character in "\n\f\u2028\u2029":
         return _BREAK
+    # No output can encode half a character, so no mention may reach across one.
+    if category == "Cs":
+        return _BARRIER
     if character.isspace() or category == "Cc" or character in "\u200b\ufeff":
         return _BLANK
     if category in ("Mn", "Cf"):
@@ -106,7 +111,7 @@ def _split(characters: Array, classes: Array, offsets: Array, tokens: Array, key
         while i < limit:
             previous = classes[i]
             if previous <= _MARK:
-                gap = max(gap, SPACE)
+                gap = NEW_PARAGRAPH if previous == _BARRIER else max(gap, SPACE)
                 if previous == _BREAK:
                     gap = min(gap + 1, NEW_PARAGRAPH)
                 i += 1

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import crmt
 from crmt.document import covered_text
 from crmt.pipeline import annotator as annotator_module
+from crmt.pipeline import windows
 
 PIECES = [
     *("neurons", "motor", "and", "sensory", "T cells", "in the", "liver", "We counted"),
@@ -57,9 +58,17 @@ def test_variants_of_a_hyphen_or_space_change_nothing(annotator, separator):
     assert len(results(" ")) == 2
 
 
-@pytest.mark.parametrize("text", ["", " \n\t", "x" * 5000, "(" * 5000, "a(B) " * 2000])
+@pytest.mark.parametrize(
+    "text", ["", " \n\t", "x" * 5000, "(" * 5000, "a(B) " * 2000, "1;" * 200_000], ids=len
+)
 def test_odd_texts_have_no_mentions(annotator, text):
     assert annotator.annotate(text) == crmt.Document("0", text)
+
+
+def test_no_mention_reaches_across_half_a_character(annotator):
+    assert found(annotator, "We counted nerve\udca0cells in the liver.") == [
+        ("UBERON:0002107", "liver")
+    ]
 
 
 def test_a_mention_at_the_end_of_a_long_text(annotator):
@@ -76,10 +85,21 @@ def test_mentions_quote_their_text_whatever_else_is_in_the_batch(annotator, text
 
 
 def test_rows_count_through_several_batches(annotator, monkeypatch):
-    monkeypatch.setattr(annotator_module, "_BATCH_DOCUMENTS", 2)
+    monkeypatch.setattr(windows, "BATCH_DOCUMENTS", 2)
     texts = ["These neurons divide slowly.", ""] * 3
     assert annotator.annotate_table(texts)["document"].to_pylist() == [0, 2, 4]
     assert annotator.annotate_table([]).schema == annotator_module.MENTION_SCHEMA
+
+
+@pytest.mark.parametrize("between", [" ", "\n", "\r\n\r\n"])
+def test_a_very_long_text_is_cut_between_sentences(annotator, monkeypatch, between):
+    text = between.join(["We counted motor neurons in the spinal cord."] * 40)
+    whole = [(m.concept, m.spans, m.text) for m in annotator.annotate(text).mentions]
+    monkeypatch.setattr(windows, "WINDOW_CHARACTERS", 111)
+    mentions = annotator.annotate(text).mentions
+    assert [(m.concept, m.spans, m.text) for m in mentions] == whole
+    assert tuple(each.mention for each in annotator.explain(text)) == mentions
+    assert len(whole) == 80
 
 
 def test_documents_keep_their_ids_and_metadata(annotator):

@@ -116,3 +116,16 @@ def test_a_folder_of_other_things_is_not_trained_into(tmp_path, toy_craft):
     with pytest.raises(crmt.CrmtError, match="exists and is not a model"):
         train(open_corpus(toy_craft), tmp_path, sets=["CL"])
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_an_empty_folder_is_filled_where_it_stands(tmp_path, toy_craft):
+    inode = tmp_path.stat().st_ino
+    train(open_corpus(toy_craft), tmp_path, sets=["CL"])
+    assert (tmp_path.stat().st_ino, crmt.load(tmp_path).sets) == (inode, ("CL",))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["manifest.json", "parts"]
+
+
+def test_a_set_is_replaced_whatever_the_letter_case_of_its_name(model, toy_craft):
+    edit_manifest(model, lambda manifest: manifest["sets"].update(cl=manifest["sets"].pop("CL")))
+    train(open_corpus(toy_craft), model, sets=["CL"])
+    assert crmt.load(model).sets == ("UBERON", "CL_EXT", "cl")
