@@ -12,7 +12,9 @@ from crmt import CrmtError
 from crmt.bulk.export import export
 from crmt.bulk.run import open_run
 from crmt.bulk.view import CurrentView
+from crmt.formats.corpus import open_corpus
 from crmt.pipeline.model_folder import STARTER
+from crmt.pipeline.training import train
 from crmt.storage.folder import open_folder
 from crmt.storage.remote import local_folder, upload_folder
 from tests.bulk_helpers import (
@@ -132,3 +134,10 @@ def test_everything_may_live_in_s3(bucket, tmp_path, run_crmt):
     export(CurrentView(out), "jsonl", f"{bucket}/run/current.jsonl")
     last = json.loads(open_folder(bucket).read("run/current.jsonl").splitlines()[-1])
     assert last["mentions"] == crmt.load().annotate(LIVER).to_dict()["mentions"] != []
+
+
+def test_sets_are_trained_into_a_model_in_s3(bucket, toy_craft, toy_model):
+    for name in ("UBERON", "CL"):
+        train(open_corpus(toy_craft), f"{bucket}/trained", sets=[name])
+    expected = crmt.load(toy_model, sets="core").fingerprint
+    assert crmt.load(f"{bucket}/trained").fingerprint == expected
