@@ -36,12 +36,12 @@ def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> t
     return tuple(name for name in available if name in chosen)
 
 
-def new_set_name(name: str) -> str:
+def new_set_name(name: str, *, flag: str = "--sets") -> str:
     """Check a name that the user made up. One of CRAFT's gets its usual letter case."""
     name = name.strip()
     if not _SET_NAME.fullmatch(name) or name.lower() in ("core", "extensions", "all"):
         raise CrmtError(
-            f"{name!r} cannot name a new set. Give one name of your own, made of letters, "
+            f"{name!r} cannot name a new set. Give {flag} one name of your own, made of letters, "
             "digits, _ and -, such as DOID."
         )
     return next((known for known in CORE + EXTENSIONS if known.lower() == name.lower()), name)

@@ -20,7 +20,7 @@ def add_ontology(path: Path, model: str | Path, set_name: str) -> tuple[str, Set
     Returns the set's name as the model spells it, its entry, and whether it is new.
     """
     with updating(model) as update:
-        name = update.spelling_of(new_set_name(set_name))
+        name = update.spelling_of(new_set_name(set_name, flag="--set"))
         old = update.current.sets.get(name)
         ontology = read_ontology(path)
         selection = Selection.from_dict(old.ontology.selection) if old else Selection()

@@ -24,8 +24,8 @@ def test_one_document_is_enough(run_crmt, toy_craft, tmp_path):
         "--documents",
         tmp_path / "ids.txt",
     )
-    mentions = crmt.load(tmp_path / "m").annotate("These neurons divide slowly.").mentions
-    assert [mention.concept for mention in mentions] == ["CL:0000540"]
+    mentions = crmt.load(tmp_path / "m").annotate("These macrophages divide slowly.").mentions
+    assert [mention.concept for mention in mentions] == ["CL:0000235"]
 
 
 @pytest.mark.parametrize(
