@@ -81,6 +81,10 @@ class Annotator:
         parts = {name: [e.learned.files, e.ontology.files] for name, e in self._entries.items()}
         return hashlib.sha256(json.dumps([parts, self._min_score]).encode()).hexdigest()
 
+    def with_min_score(self, min_score: float) -> "Annotator":
+        """An annotator with another threshold, which shares this one's loaded sets."""
+        return Annotator(self._recognisers, self._entries, min_score)
+
     def annotate(self, text: str | Document) -> Document:
         """The text as a document, with its mentions in text order."""
         return next(self.annotate_many([text]))

@@ -40,7 +40,7 @@ class Service:
     def __init__(self, model: ModelChoice) -> None:
         self._annotator = model.load()
         # A request may ask for less certain mentions than the server gives by default.
-        self._unfiltered = replace(model, min_score=0.0).load()
+        self._unfiltered = self._annotator.with_min_score(0.0)
         self._annotator.annotate("Compile the kernels before the first request.")
         self.sets = self._annotator.sets
         self.fingerprint = self._annotator.fingerprint
