@@ -53,7 +53,8 @@ def _spell(
         form = forms[i]
         limit = place["gap_start"] if i < place["gap_start"] else place["end"]
         is_whole = i == place["start"] and form["end"] == place["end"]
-        if twin and form["end"] <= limit and form["role"] in (SHORT, LONG * is_whole or SHORT):
+        has_twin = form["role"] == SHORT or (form["role"] == LONG and is_whole)
+        if twin and has_twin and form["end"] <= limit:
             for k in range(form["twin_start"], form["twin_end"]):
                 phrase, size = _add(phrase, words[tokens[k]["word"]], bags, size)
             i = np.int64(form["end"])
