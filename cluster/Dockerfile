@@ -10,4 +10,5 @@ WORKDIR /home/ray/crmt
 COPY --chown=ray pyproject.toml README.md ./
 COPY --chown=ray crmt crmt
 COPY --chown=ray jobs jobs
-RUN pip install --no-cache-dir . ray==2.61.0
+COPY --chown=ray tune_spaces tune_spaces
+RUN pip install --no-cache-dir ".[neural]" ray==2.61.0

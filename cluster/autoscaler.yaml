@@ -65,7 +65,7 @@ rsync_exclude: ["**/.git"]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - pip install ~/crmt ray==2.61.0
+  - pip install "$HOME/crmt[neural]" ray==2.61.0
 head_setup_commands:
   - pip install boto3
 

@@ -21,6 +21,7 @@ from crmt.document import Mention
 from crmt.formats.corpus import open_corpus
 from crmt.link.boosting import Examples
 from crmt.link.candidates import LOOSE, NAME, ROOTS
+from crmt.link.linker import Chosen
 from crmt.link.ranker import Links
 from crmt.link.selection import select
 from crmt.ontology.index import Index
@@ -32,6 +33,7 @@ from crmt.pipeline.model_folder import PARTS
 from crmt.pipeline.ontologies import FILTER_RECORD
 from crmt.pipeline.parts import pack_learned
 from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.two_steps import TwoSteps
 from crmt.pipeline.windows import Window
 from crmt.scoring.metric import Counts, Scorer
 from crmt.sets import CORE
@@ -41,20 +43,20 @@ from crmt.text.batch import Batch
 LOOKUPS = {"spelling": (LOOSE, DERIVED), "exact synonyms": (LOOSE, EXACT), "roots": (ROOTS, EXACT)}
 
 
-def plain_lookup(lesson: Lesson, examples: Examples, least_fit: int, least_scope: int) -> Links:
+def plain_lookup(lesson: Lesson, examples: Examples, least_fit: int, least_scope: int) -> Chosen:
     findings = examples.findings
     fits, scopes = findings.candidates["fits"][:, NAME], findings.candidates["scope"]
     is_plain = (findings.evidence["gap_size"] == 0) & (findings.evidence["is_trimmed"] == 0)
     rank = 100 * findings.evidence["words"] + 10 * fits + scopes
     scores = np.where(is_plain & (fits >= least_fit) & (scopes >= least_scope), rank, 0)
     winners = select(len(lesson.batch.tokens), findings.places, findings.candidates, scores, 1)
-    return Links(findings, scores.astype(float), winners)
+    return Links(findings, scores.astype(float), winners).chosen()
 
 
-def f1_of(lesson: Lesson, links: Links, scorer: Scorer) -> float:
+def f1_of(lesson: Lesson, chosen: Chosen, scorer: Scorer) -> float:
     predicted: list[list[Mention]] = [[] for _ in lesson.documents]
     whole = [Window(number, 0, each.text) for number, each in enumerate(lesson.documents)]
-    table, _ = mention_table(lesson.batch, {"": (lesson.index, links.chosen())}, whole)
+    table, _ = mention_table(lesson.batch, {"": (lesson.index, chosen)}, whole)
     for number, mention in mentions_in(table):
         predicted[number].append(mention)
     pairs = zip(lesson.documents, predicted, strict=True)
@@ -86,7 +88,8 @@ def main() -> None:
         ontology = corpus.ontology(name)
         index = Index.build(corpus.selection(name).apply(ontology))
         lexicons = Lexicons(index.names, build_memory([], index))
-        lessons[name] = Lesson(corpus.documents(name, corpus.training_ids), batch, index, lexicons)
+        documents = corpus.documents(name, corpus.training_ids)
+        lessons[name] = Lesson(name, documents, batch, index, lexicons)
         scorers[name] = Scorer(ontology, name)
         examples[name] = lookup_examples(lessons[name], detector)
 
@@ -96,12 +99,12 @@ def main() -> None:
         # The three parts of GO are one ontology, and leave together.
         ranker = fit_filter([examples[s] for s in CORE if s.split("_")[0] != name.split("_")[0]])
         systems = [plain_lookup(lesson, examples[name], *variant) for variant in LOOKUPS.values()]
-        systems.append(Recogniser(lesson.index, lesson.lexicons, detector, ranker).predict(batch))
-        rows.append([f1_of(lesson, links, scorers[name]) for links in systems])
+        systems.append(TwoSteps(detector, ranker).tag(batch, lesson.index, lesson.lexicons, None))
+        rows.append([f1_of(lesson, chosen, scorers[name]) for chosen in systems])
         show(name, rows[-1])
     show("mean", [mean(column) for column in zip(*rows, strict=True)])
 
-    final = Recogniser(index, lexicons, detector, fit_filter(list(examples.values())))
+    final = Recogniser(index, lexicons, TwoSteps(detector, fit_filter(list(examples.values()))))
     part, packed = pack_learned("filter", final, RECIPE, corpus.training_ids)
     if (arguments.output / FILTER_RECORD).exists():
         shutil.rmtree(arguments.output)

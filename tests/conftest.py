@@ -7,15 +7,28 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Tiny networks gain nothing from threads, which crawl when they wait for a busy core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def use_new_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CRMT_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    yield from use_new_cache(tmp_path_factory)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cache_of_the_module(private_cache, tmp_path_factory):
+    """What one file of tests leaves in the cache must not decide another's outcome."""
+    yield from use_new_cache(tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
@@ -72,3 +85,10 @@ def toy_model(toy_craft, tmp_path_factory):
     model = tmp_path_factory.mktemp("toy") / "model"
     train(corpus, model, sets=corpus.sets)
     return model
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    from tests.tiny_encoder import write_encoder
+
+    return write_encoder(tmp_path_factory.mktemp("tiny") / "bert")

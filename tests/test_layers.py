@@ -6,8 +6,9 @@ from pathlib import Path
 import crmt
 
 LAYERS = [
-    *("errors", "document", "sets", "kernels", "storage", "text", "ontology", "formats"),
-    *("scoring", "detect", "link", "recipes", "pipeline", "bulk", "distributed", "cli"),
+    *("errors", "document", "sets", "settings", "executor", "kernels", "storage", "workshop"),
+    *("neural", "text", "ontology", "formats", "scoring", "detect", "encoder", "link", "joint"),
+    *("recipes", "pipeline", "tuning", "bulk", "distributed", "cli"),
 ]
 ROOT = Path(crmt.__file__).parent
 

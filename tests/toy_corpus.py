@@ -107,6 +107,8 @@ def write_toy_craft(folder):
     for article_id in TRAINING_IDS + TEST_IDS:
         text, mentions = toy_article(article_id)
         write(folder / "articles" / "txt" / f"{article_id}.txt", text)
+        treebank = folder / "structural-annotation" / "dependency" / "conllu"
+        write(treebank / f"{article_id}.conllu", conllu_text(text))
         for set_folder, start in ((cl, "CL:"), (extended, "CL"), (uberon, "UBERON:")):
             own = [mention for mention in mentions if mention[0].startswith(start)]
             path = set_folder / "knowtator" / f"{article_id}.txt.knowtator.xml"
@@ -149,6 +151,23 @@ def fill(template, generator):
         return words
 
     return re.sub(r"\{(\w+)\}", choose, template), quoted
+
+
+def part_of_speech(word):
+    rules = {"DT": "(?i)the|each|a|both", "IN": "in|of|on|for", "VBD": ".+ed", "NNS": ".+s"}
+    rules |= {"CD": r"\d+", ".": r"\W", "NN": ".+"}
+    return next(tag for tag, pattern in rules.items() if re.fullmatch(pattern, word))
+
+
+def conllu_text(text):
+    lines = []
+    for sentence in re.split(r"(?<=\.)\s+|\n+", text.strip()):
+        lines.append(f"# text = {sentence}")
+        for number, (word, space) in enumerate(re.findall(r"([\w-]+|\S)( ?)", sentence), start=1):
+            columns = [str(number), word, "_", "_", part_of_speech(word), "_", "_", "_", "_"]
+            lines.append("\t".join([*columns, "_" if space else "SpaceAfter=No"]))
+        lines.append("")
+    return "\n".join([*lines, ""])
 
 
 def obo_text(terms):

@@ -6,7 +6,8 @@ from typing import Any
 
 from crmt import __version__
 from crmt.bulk.output import Entry, Manifest, Tally
-from crmt.bulk.worker import Outcome, peak_memory
+from crmt.bulk.worker import Outcome
+from crmt.executor import peak_memory
 
 
 @dataclass

@@ -5,11 +5,9 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,6 +28,7 @@ from crmt.bulk.output import (
 from crmt.bulk.rows import PieceReader, Rows
 from crmt.bulk.shards import Shard, describe_damage
 from crmt.errors import CrmtError
+from crmt.executor import peak_memory
 from crmt.storage.folder import Folder
 from crmt.storage.locks import Lease
 
@@ -178,12 +177,3 @@ class Worker:
                 file = piece_file(name, prefix, number)
                 size += write_parquet(lease.folder, file, table, footer=footer)
         return replace(tally, stored_bytes=size)
-
-
-def peak_memory() -> int:
-    """This process's highest resident size in bytes, mapped indexes included."""
-    try:
-        status = Path("/proc/self/status").read_text(encoding="utf-8")
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    except (OSError, IndexError):
-        return int(psutil.Process().memory_info().rss)

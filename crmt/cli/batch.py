@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crmt.cli.options import address_option, min_score_option, sets_option
+from crmt.cli.options import address_option, gpus_option, min_score_option, sets_option
 from crmt.cli.progress import progress_bar, show_summary
 
 if TYPE_CHECKING:
@@ -30,8 +30,12 @@ _SHOWN_FAILURES = 10
 @sets_option
 @min_score_option
 @click.option(
-    "--workers", type=click.IntRange(min=1), metavar="N", help="Default: one for each CPU."
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Default: one for each CPU; for a neural model, as many as memory and GPUs allow.",
 )
+@gpus_option
 @address_option
 @click.option("--id-column", metavar="NAME", help="The id column of your own Parquet files.")
 @click.option("--text-column", metavar="NAMES", help="Their text columns, such as title,abstract.")
@@ -43,6 +47,7 @@ def command(
     sets: str | None,
     min_score: float | None,
     workers: int | None,
+    gpus: float | None,
     address: str | None,
     id_column: str | None,
     text_column: str | None,
@@ -62,13 +67,15 @@ def command(
         shards, output, model, sets=sets, min_score=min_score, columns=columns, prune=prune
     ) as run:
         if run.pending:
-            _annotate(run, address, workers)
+            _annotate(run, address, workers, gpus)
     report = run.report()
     _summarise(report, run.assignment.lease.folder.locate(REPORT))
     return 0 if report["status"] == "complete" else PARTLY_FAILED
 
 
-def _annotate(run: "BatchRun", address: str | None, workers: int | None) -> None:
+def _annotate(
+    run: "BatchRun", address: str | None, workers: int | None, gpus: float | None
+) -> None:
     with progress_bar("Annotating", run.pending_documents, "documents") as advance:
         from crmt.distributed.batch import annotate_pending
 
@@ -76,7 +83,7 @@ def _annotate(run: "BatchRun", address: str | None, workers: int | None) -> None
             if not isinstance(outcome.result, str):
                 advance(outcome.result.annotated + outcome.result.failed)
 
-        annotate_pending(run, address=address, workers=workers, on_outcome=on_outcome)
+        annotate_pending(run, address=address, workers=workers, gpus=gpus, on_outcome=on_outcome)
 
 
 def _summarise(report: dict[str, Any], location: str) -> None:

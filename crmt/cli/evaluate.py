@@ -11,11 +11,17 @@ import crmt
 from crmt.cli.options import min_score_option
 from crmt.errors import CrmtError
 from crmt.formats.corpus import Corpus, open_corpus, read_ids
-from crmt.pipeline.evaluation import evaluate_files, evaluate_model, evaluate_recipe
+from crmt.pipeline.evaluation import (
+    evaluate_files,
+    evaluate_linking,
+    evaluate_model,
+    evaluate_recipe,
+)
+from crmt.scoring.linking import LinkingReport
 from crmt.scoring.mistakes import is_mistakes_file, write_mistakes
 from crmt.scoring.predictions import set_folders
 from crmt.scoring.report import SetReport
-from crmt.scoring.tables import details_table, official_tsv, summary_table
+from crmt.scoring.tables import details_table, linking_table, official_tsv, summary_table
 from crmt.sets import choose_sets
 from crmt.storage.atomic import atomic_file
 
@@ -57,6 +63,7 @@ _PATH = click.Path(path_type=Path)
     help="Use the shared task's rules, which drop unknown ids and skip documents without a file.",
 )
 @click.option("--details", is_flag=True, help="Add a table on spans, unseen concepts and scores.")
+@click.option("--linking", is_flag=True, help="Score only the model's linkers, on the gold spans.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 @click.option(
     "--tsv",
@@ -82,6 +89,7 @@ def command(
     min_score: float | None,
     official: bool,
     details: bool,
+    linking: bool,
     as_json: bool,
     tsv: Path | None,
     errors: Path | None,
@@ -95,6 +103,11 @@ def command(
         raise CrmtError("--recipe goes with --cross-validate. A model has its recipe already.")
     if min_score is not None and model is None:
         raise CrmtError("--min-score goes with --model. Leave it out, or score a model.")
+    if linking and (model is None or min_score is not None or official or details or tsv or errors):
+        raise CrmtError(
+            "--linking needs --model, and takes none of --min-score, --official, --details, --tsv "
+            "and --errors."
+        )
     if errors and errors.exists() and not is_mistakes_file(errors):
         raise CrmtError(f"{errors}: this file is not an earlier list of errors. Name a new file.")
     corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)
@@ -104,6 +117,10 @@ def command(
 
     if model is not None:
         annotator = crmt.load(model, sets=_shared_sets(model, sets, corpus), min_score=min_score)
+        if linking:
+            linked = evaluate_linking(corpus, annotator, ids)
+            click.echo(_json(linked) if as_json else linking_table(linked))
+            return
         reports = evaluate_model(corpus, annotator, ids, official=official)
     elif predictions is not None:
         folders = _prediction_folders(predictions, sets, corpus)
@@ -148,9 +165,13 @@ def _prediction_folders(predictions: Path, sets: str | None, corpus: Corpus) -> 
     }
 
 
+def _json(reports: Sequence[SetReport | LinkingReport]) -> str:
+    return json.dumps({report.name: report.to_dict() for report in reports}, indent=2)
+
+
 def _print(reports: Sequence[SetReport], *, as_json: bool, details: bool) -> None:
     if as_json:
-        click.echo(json.dumps({report.name: report.to_dict() for report in reports}, indent=2))
+        click.echo(_json(reports))
         return
     click.echo(summary_table(reports))
     if details:

@@ -14,6 +14,7 @@ from crmt.errors import CrmtError
 COMMANDS = (
     "annotate",
     "train",
+    "tune",
     "evaluate",
     "ingest",
     "batch",
@@ -54,13 +55,19 @@ class _StandardErrorHandler(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    run(cli, arguments, name="crmt")
+
+
+def run(
+    command: click.Command, arguments: Sequence[str] | None = None, *, name: str | None = None
+) -> None:
     """Run a command and exit. A user's mistake gives one message and status 2."""
     logger = logging.getLogger("crmt")
     logger.handlers = [_StandardErrorHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        status = cli.main(arguments, prog_name="crmt", standalone_mode=False)
+        status = command.main(arguments, prog_name=name, standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()

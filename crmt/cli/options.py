@@ -1,6 +1,14 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the corpus that some of them name."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from crmt.formats.corpus import Corpus
 
 model_option = click.option(
     "--model",
@@ -22,4 +30,67 @@ address_option = click.option(
     "--address",
     metavar="ADDRESS",
     help="Join this Ray cluster. Default: a private Ray on this machine.",
+)
+checkpoints_option = click.option(
+    "--checkpoints",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where networks save their progress, to resume from. Default: in each node's cache.",
+)
+encoder_option = click.option(
+    "--encoder",
+    metavar="NAME|DIR|FILE",
+    help="The transformer to fine-tune, in place of the recipe's: a Hugging Face name, a folder, "
+    "or a YAML file of its settings.",
+)
+model_output_option = click.option(
+    "-o", "--output", metavar="MODEL", required=True, help="A folder or s3:// URI."
+)
+corpus_argument = click.argument("corpus_path", metavar="CORPUS", type=click.Path(path_type=Path))
+training_sets_option = click.option(
+    "--sets",
+    metavar="SETS",
+    help="Names such as CL,SO_EXT, or core (the default), extensions or all. "
+    "For your own corpus, the name of the new set.",
+)
+documents_option = click.option(
+    "--documents",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="IDS_FILE",
+    help="Train on these documents. Default: CRAFT's 67 training articles, or all of your own.",
+)
+ontology_option = click.option(
+    "--ontology",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The ontology of your own corpus, or another release of one CRAFT set's.",
+)
+
+
+def training_data(
+    corpus_path: Path, sets: str | None, documents: Path | None = None, ontology: Path | None = None
+) -> tuple["Corpus", tuple[str, ...], Sequence[str]]:
+    """The corpus, the names of the chosen sets, and the ids of the documents to train on."""
+    from crmt.formats.corpus import open_corpus, read_ids
+    from crmt.sets import choose_sets
+
+    corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)
+    names = choose_sets(sets or corpus.default_sets, corpus.sets, owner="the corpus")
+    return corpus, names, read_ids(documents) if documents else corpus.training_ids
+
+
+def _hide_gpus_if_zero(_: click.Context, __: click.Parameter, gpus: float | None) -> float | None:
+    if gpus == 0:
+        # This process may run networks too.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    return gpus
+
+
+gpus_option = click.option(
+    "--gpus",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    callback=_hide_gpus_if_zero,
+    help="The part of a GPU for each worker that runs a network; 0 uses none. Default: an even "
+    "share of the GPUs that there are.",
 )

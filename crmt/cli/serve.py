@@ -9,7 +9,13 @@ from pathlib import Path
 
 import click
 
-from crmt.cli.options import address_option, min_score_option, model_option, sets_option
+from crmt.cli.options import (
+    address_option,
+    gpus_option,
+    min_score_option,
+    model_option,
+    sets_option,
+)
 from crmt.errors import CrmtError
 
 logger = logging.getLogger(__name__)
@@ -30,6 +36,7 @@ logger = logging.getLogger(__name__)
     default=1,
     help="Copies of the model, with one CPU each.",
 )
+@gpus_option
 @click.option(
     "--token-file",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -57,6 +64,7 @@ def command(
     host: str,
     port: int,
     replicas: int,
+    gpus: float | None,
     token_file: Path | None,
     max_bytes: int,
     max_queued: int,
@@ -74,6 +82,7 @@ def command(
         host=host,
         port=port,
         replicas=replicas,
+        gpus=gpus,
         token=token,
         max_bytes=max_bytes,
         max_queued=max_queued,

@@ -192,6 +192,7 @@ def _spans_from(
         if mass * (1 - goes_on) >= floor:
             span = spans[count]
             span["start"], span["end"], span["probability"] = start, end, mass * (1 - goes_on)
+            span["gap_start"] = span["gap_end"] = end
             count += 1
         mass, tag = mass * goes_on, INSIDE
         if mass < floor:

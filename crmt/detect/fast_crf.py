@@ -2,26 +2,26 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from crmt.detect.chain import BEGIN, INSIDE, TAGS, Chain, word_features
 from crmt.detect.matches import MEMORY, NAMES, familiarity, token_codes
 from crmt.detect.spans import Lesson
 from crmt.kernels import Array
 from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
 from crmt.text.batch import Batch
+from crmt.workshop import Workshop
 
 # Doubtful spans are passed on too: the linker knows things that the tagger does not.
 LEAST_PROBABILITY = 0.01
 _SAMPLED_STRETCH = 8
 
 
-class FastCrfSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class FastCrfSettings(Settings):
     name: Literal["fast-crf"]
     l1: float = Field(default=0.2, ge=0)
     l2: float = Field(default=0.5, ge=0)
@@ -35,31 +35,21 @@ class FastCrf:
     chain: Chain
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: FastCrfSettings, seed: int) -> tuple[Self, Array]:
-        """Returns the detector, and spans for each training document from a CRF that lacked it."""
-        import pycrfsuite
+    def fit(cls, lesson: Lesson, settings: FastCrfSettings, workshop: Workshop) -> Self:
+        from crmt.detect.crfsuite import train_chain
 
-        from crmt.detect.crfsuite import Attributes, stretches, train_chain
+        return cls(train_chain(_trainer(lesson, settings, workshop.seed)))
+
+    @classmethod
+    def cross_fit(cls, lesson: Lesson, settings: FastCrfSettings, seed: int) -> tuple[Self, Array]:
+        """The detector, and spans for each training document from a CRF that lacked it."""
+        from crmt.detect.crfsuite import train_chain
 
         arrays = lesson.batch.arrays
         features, codes = encode(lesson.batch, lesson.lexicons)
-        attributes = Attributes(arrays, features, codes)
         tags = gold_tags(lesson)
         folds = arrays.tokens["document"] % settings.folds
-        trainer = pycrfsuite.Trainer(verbose=False)
-        trainer.set_params(
-            {
-                "c1": settings.l1,
-                "c2": settings.l2,
-                "max_iterations": settings.iterations,
-                "feature.possible_transitions": True,
-            }
-        )
-        kept = _sample(tags, codes, settings.background, seed)
-        for start, end in stretches(arrays, kept):
-            labels = [TAGS[tag] for tag in tags[start:end]]
-            trainer.append(attributes.of(start, end), labels, int(folds[start]))
-
+        trainer = _trainer(lesson, settings, seed)
         detector = cls(train_chain(trainer))
         held_out = []
         for fold in np.unique(folds).tolist():
@@ -76,8 +66,33 @@ class FastCrf:
         self.chain.save(folder)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, settings: FastCrfSettings) -> Self:
         return cls(Chain.load(folder))
+
+
+def _trainer(lesson: Lesson, settings: FastCrfSettings, seed: int) -> Any:
+    """CRFsuite's trainer, holding the lesson in a group for each fold."""
+    import pycrfsuite
+
+    from crmt.detect.crfsuite import Attributes, stretches
+
+    arrays = lesson.batch.arrays
+    features, codes = encode(lesson.batch, lesson.lexicons)
+    attributes = Attributes(arrays, features, codes)
+    tags = gold_tags(lesson)
+    trainer = pycrfsuite.Trainer(verbose=False)
+    trainer.set_params(
+        {
+            "c1": settings.l1,
+            "c2": settings.l2,
+            "max_iterations": settings.iterations,
+            "feature.possible_transitions": True,
+        }
+    )
+    for start, end in stretches(arrays, _sample(tags, codes, settings.background, seed)):
+        fold = int(arrays.tokens[start]["document"]) % settings.folds
+        trainer.append(attributes.of(start, end), [TAGS[tag] for tag in tags[start:end]], fold)
+    return trainer
 
 
 def encode(batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:

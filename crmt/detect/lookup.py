@@ -5,25 +5,24 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from crmt.detect.matches import known_words, longer_names, word_code
 from crmt.detect.spans import SPAN, Lesson
 from crmt.kernels import NO_KEY, Array, Table, find, kernel, make_table
 from crmt.ontology.lexicon import SHARED
 from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
 from crmt.text.tokens import Tokens
+from crmt.workshop import Workshop
 
 _SHARE = np.dtype([("key", "u8"), ("share", "f4")])
 _FEWEST_DOCUMENTS = 4
 _LEAST_PROBABILITY = 0.1
 
 
-class LookupSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class LookupSettings(Settings):
     name: Literal["lookup"]
 
 
@@ -35,9 +34,8 @@ class Lookup:
     """The share of documents that use each common root."""
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: LookupSettings, seed: int) -> tuple[Self, Array]:
-        detector = cls.count_words(lesson.batch)
-        return detector, detector.predict(lesson.batch, lesson.lexicons)
+    def fit(cls, lesson: Lesson, settings: LookupSettings, workshop: Workshop) -> Self:
+        return cls.count_words(lesson.batch)
 
     @classmethod
     def count_words(cls, batch: Batch) -> Self:
@@ -58,7 +56,7 @@ class Lookup:
         save_array(folder, "shares", self.shares.entries)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, settings: LookupSettings) -> Self:
         return cls(make_table(load_array(folder, "shares")))
 
 
@@ -84,5 +82,6 @@ def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table) -> A
                 for i in range(start, end):
                     probability = max(probability, rarity[tokens[i]["word"]])
                 span["start"], span["end"], span["probability"] = start, end, probability
+                span["gap_start"] = span["gap_end"] = end
                 count += 1
     return spans[:count].copy()

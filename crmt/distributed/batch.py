@@ -27,12 +27,15 @@ from crmt.bulk.files import reason
 from crmt.bulk.isolation import IsolatedAnnotator
 from crmt.bulk.run import BatchRun
 from crmt.bulk.worker import Assignment, Outcome, Piece, Worker, load_model
-from crmt.distributed.executor import SINGLE_THREADED, reservable_memory
+from crmt.distributed.resources import GIB, Needs, reservable_memory
 from crmt.distributed.runtime import connect, is_private
+from crmt.distributed.shares import NEURAL_MEMORY, network_worker, spread
 from crmt.errors import CrmtError
+from crmt.pipeline.manifest import read_manifest
+from crmt.pipeline.model_folder import locate
 
 _CORE_LOG_LEVEL = "RAY_BACKEND_LOG_LEVEL"
-_WORKER_MEMORY = 2**30
+_WORKER_MEMORY = GIB
 _MOST_TASKS = 512
 """Beyond this a task takes several pieces, since each task costs the driver time and memory."""
 _SECONDS_PER_PIECE = 3600
@@ -44,14 +47,19 @@ def annotate_pending(
     *,
     address: str | None = None,
     workers: int | None = None,
+    gpus: float | None = None,
     on_outcome: Callable[[Outcome], None] = lambda _: None,
 ) -> None:
-    """Do the run's pending pieces, with `workers` actors (default: one for each CPU)."""
+    """Do the run's pending pieces, with `workers` actors (default: as many as fit).
+
+    `gpus` is each one's share of a GPU, if the model is neural. Default: an even share.
+    """
     with ExitStack() as stack:
         with _quiet_ray_core():
             stack.enter_context(connect(address, cpus=workers))
         stack.enter_context(_quiet_ray_data())
-        for outcome in _map(run.assignment, run.pending, workers):
+        size, needs = _pool(run, workers, gpus)
+        for outcome in _map(run.assignment, run.pending, size, needs):
             run.record(outcome)
             on_outcome(outcome)
 
@@ -85,9 +93,21 @@ class _Actor:
         return replace(outcome, node=ray.get_runtime_context().get_node_id())
 
 
-def _map(assignment: Assignment, pieces: list[Piece], workers: int | None) -> Iterator[Outcome]:
-    memory = reservable_memory(_WORKER_MEMORY)
-    size = min(workers or int(ray.cluster_resources().get("CPU", 1)), len(pieces))
+def _pool(run: BatchRun, workers: int | None, gpus: float | None) -> tuple[int, Needs]:
+    """The number of actors, and what each reserves."""
+    model = run.assignment.model
+    entries = read_manifest(locate(model.location)).sets
+    size = min(workers or int(ray.cluster_resources().get("CPU", 1)), len(run.pending))
+    if not any(entries[name].learned.recipe.is_neural for name in model.sets):
+        needs = Needs(memory=reservable_memory(_WORKER_MEMORY))
+    elif workers is None:
+        size, needs = spread(size, reservable_memory(NEURAL_MEMORY), gpus)
+    else:
+        needs = network_worker(size, gpus)
+    return size, replace(needs, memory=0) if is_private() else needs
+
+
+def _map(assignment: Assignment, pieces: list[Piece], size: int, needs: Needs) -> Iterator[Outcome]:
     step = math.ceil(len(pieces) / max(_MOST_TASKS, 16 * size))
     ray.data.DataContext.get_current().execution_no_progress_timeout_s = step * _SECONDS_PER_PIECE
     # These blocks exist already. A read task would need a CPU, and the actors may hold them all.
@@ -98,11 +118,10 @@ def _map(assignment: Assignment, pieces: list[Piece], workers: int | None) -> It
     answers = ray.data.from_arrow(blocks).map_batches(
         _Actor,
         fn_constructor_args=(assignment,),
-        batch_size=None,
+        # One block either way, but Ray wants the number if there is a GPU.
+        batch_size=step if needs.gpus else None,
         compute=ray.data.ActorPoolStrategy(size=size),
-        num_cpus=1,
-        memory=0 if is_private() else memory,
-        runtime_env={"env_vars": SINGLE_THREADED},
+        **needs.options(),
     )
     try:
         for batch in answers.iter_batches(batch_size=None, prefetch_batches=0):

@@ -1,14 +1,13 @@
-"""Running independent tasks, such as the training of each set, on Ray."""
+"""Running many short tasks, such as the reading of each file, on Ray."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import ray
-from ray._private.state import state
 from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
 
-from crmt.distributed.runtime import is_private
+from crmt.distributed.resources import Needs, reservable_memory
 from crmt.errors import CrmtError
 
 Item = TypeVar("Item")
@@ -16,9 +15,6 @@ Result = TypeVar("Result")
 Message = tuple[str, int, str]
 """A log message: the logger's name, the level and the text."""
 
-SINGLE_THREADED = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
 _RETRIES = 2
 
 
@@ -30,13 +26,8 @@ class RayExecutor:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Yield the results as they finish. What a task logs is logged here when it ends."""
-        task = ray.remote(
-            num_cpus=1,
-            memory=reservable_memory(self._memory_per_task),
-            max_calls=1,
-            max_retries=_RETRIES,
-            runtime_env={"env_vars": SINGLE_THREADED},
-        )(_run)
+        needs = Needs(memory=reservable_memory(self._memory_per_task))
+        task = ray.remote(max_calls=1, max_retries=_RETRIES, **needs.options())(_run)
         shared_function = ray.put(function)
         level = logging.getLogger("crmt").getEffectiveLevel()
         pending = [task.remote(shared_function, item, level) for item in items]
@@ -48,26 +39,6 @@ class RayExecutor:
             if ray.is_initialized():
                 for reference in pending:
                     ray.cancel(reference, force=True)
-
-
-def reservable_memory(wanted: int) -> int:
-    """The bytes to reserve beside one CPU. Ray would wait for ever for more than a node has."""
-    nodes = ray.nodes()  # type: ignore[no-untyped-call]
-    offers = [node["Resources"] for node in nodes if node["Alive"]]
-    # An autoscaler's node types count too. One that states no memory may have enough.
-    autoscaler = state.get_cluster_config()
-    groups = autoscaler.node_group_configs if autoscaler else []
-    offers += [{"memory": wanted, **group.resources} for group in groups if group.max_count]
-    largest = max((offer.get("memory", 0) for offer in offers if offer.get("CPU")), default=None)
-    if largest is None:
-        raise CrmtError("no node of the Ray cluster has a CPU to offer. Add a worker node.")
-    if wanted > largest and not is_private():
-        raise CrmtError(
-            f"each task needs {wanted / 2**30:.1f} GiB of memory, but the Ray cluster's largest "
-            f"node offers {largest / 2**30:.1f} GiB. Add a larger node, or leave --address out to "
-            "run on this machine."
-        )
-    return int(min(wanted, largest))
 
 
 class _Recorder(logging.Handler):

@@ -147,6 +147,24 @@ def _driver(address: str, *, namespace: str | None) -> Iterator[None]:
                 f"with the same Python and Ray. {_ADDRESS_ADVICE}"
             ) from None
         if in_main_thread:
-            # Unwind, so that callers clean up, and exit with the customary status.
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.enter_context(_unwinding_on_sigterm())
         yield
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that callers clean up, and the process exits with the customary status."""
+    status = None
+
+    def unwind(number: int, _: object) -> None:
+        nonlocal status
+        status = 128 + number
+        sys.exit(status)
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except SystemExit as ending:
+        # Ray changes the status to 1 if the signal finds it waiting.
+        ending.code = status or ending.code
+        raise

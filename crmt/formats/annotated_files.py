@@ -1,10 +1,11 @@
-"""Finds the texts and annotations of a user's corpus: brat, BioNLP, Knowtator, BioC or PubTator."""
+"""Finds the texts and annotations of a user's corpus, in any of the forms that crmt reads."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats.bionlp import read_mentions
 from crmt.formats.columns import ColumnChoice
@@ -17,7 +18,7 @@ from crmt.formats.source import open_source
 
 STANDOFF_SUFFIXES = (".bionlp", ".ann", ".a1")
 
-_SELF_CONTAINED = ("bioc-xml", "jsonl", "pubtator", "tar", "zip")
+_SELF_CONTAINED = ("bioc-xml", "conll", "jsonl", "pubtator", "tar", "zip")
 _ONTOLOGY_SUFFIXES = (".obo", ".owl")
 
 
@@ -52,12 +53,15 @@ def read_annotated_texts(path: Path, set_name: str, ontology: Path) -> Iterator[
     for file in others:
         if file in texts.used:
             continue
-        if not _holds_annotations(file, named=file == path):
+        if not (kind := _annotated_format(file, named=file == path)):
             unused += [str(file)] if file.suffix.lower() in (".txt", ".xml") else []
             continue
-        for document in read_documents(file, annotations=True):
+        documents = list(read_documents(file, annotations=True))
+        other_sets = _other_sets(documents, set_name) if kind == "conll" else set()
+        for document in documents:
             place = f"{file}, document {document.id}"
-            stated = [as_stated(mention, place) for mention in document.mentions]
+            own = (mention for mention in document.mentions if mention.set not in other_sets)
+            stated = [as_stated(mention, place) for mention in own]
             yield AnnotatedText(document.id, document.text, stated, file)
     warn_of(unused, "files left out because nothing annotates them")
 
@@ -102,18 +106,27 @@ def _files(path: Path, set_name: str, ontology: Path) -> list[Path]:
     return files
 
 
-def _holds_annotations(file: Path, *, named: bool) -> bool:
+def _other_sets(documents: Sequence[Document], set_name: str) -> set[str]:
+    """Of a CoNLL file that has a column for the set. CL_EXT's column has ids of CL too."""
+    sets = {mention.set for document in documents for mention in document.mentions}
+    others = {name for name in sets if name.lower() != set_name.lower()}
+    return others if others != sets else set()
+
+
+def _annotated_format(file: Path, *, named: bool) -> str | None:
     with open_source(file) as source:
         try:
             kind = detect_format(source, ColumnChoice())
         except UnknownFormatError:
             if named:
                 raise
-            return False
+            return None
         if kind == "jsonl" and not named:
             # Folders also hold settings in JSON.
-            return any(key in source.preview for key in ('"passages"', '"mentions"'))
-    return kind in _SELF_CONTAINED and (named or kind not in ("tar", "zip"))
+            return (
+                kind if any(key in source.preview for key in ('"passages"', '"mentions"')) else None
+            )
+    return kind if kind in _SELF_CONTAINED and (named or kind not in ("tar", "zip")) else None
 
 
 def _with_fitting_newlines(

@@ -1,14 +1,138 @@
-"""CoNLL: a token a line with its offsets, then an IOB column per set."""
+"""CoNLL: a token a line with its offsets, then a column of tags per set.
+
+IOB tags are written. IO, IOB and IOBES tags are read, as are the four columns of Furrer et al.
+"""
 
 import logging
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from typing import TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TextIO
 
 from crmt.document import Document, Mention
-from crmt.formats.standoff import flatten
+from crmt.errors import CrmtError
+from crmt.formats.limits import check_document_size, check_expansion
+from crmt.formats.source import Source
+from crmt.formats.standoff import flatten, stated_mention
 
 logger = logging.getLogger(__name__)
+
+_ROW = re.compile(r"([^ \t]+)[ \t]+([0-9]{1,12})[ \t]+([0-9]{1,12})(?:[ \t]+(.*))?")
+_COLUMNS = re.compile(r"(?:#\s*columns\s*=\s*)?token\s+start\s+end\b(.*)", re.IGNORECASE)
+_DOCUMENT = re.compile(r"#\s*doc_id\s*=(.*)|-DOCSTART-.*")
+_TAG = re.compile(r"([OBIES])(?:-(.*))?")
+
+
+class _Row(NamedTuple):
+    line: int
+    start: int
+    end: int
+    tags: list[str]
+
+
+@dataclass
+class _Draft:
+    id: str
+    parts: list[str] = field(default_factory=list)
+    rows: list[_Row] = field(default_factory=list)
+    length: int = 0
+
+
+def is_conll(text: str) -> bool:
+    """Whether a file that starts so has crmt's header, or a first token with offsets and a tag."""
+    for line in map(_clean, text.splitlines()):
+        if _DOCUMENT.match(line):
+            continue
+        if row := _ROW.fullmatch(line):
+            tag = _TAG.fullmatch((row[4] or "?").split()[0])
+            return tag is not None and ("\t" in line or _token_of(row) is not None)
+        is_comment, is_header = line.startswith("#"), _COLUMNS.match(line) is not None
+        if is_comment and is_header:
+            return True
+        if line and not (is_comment or is_header):
+            break
+    return False
+
+
+def read(source: Source, *, annotations: bool) -> Iterator[Document]:
+    """The tokens are put at their offsets, with spaces between, or line breaks after a sentence."""
+    draft, sets, after_blank = None, [""], False
+    count = size = unpacked = 0
+    for number, line in enumerate(map(_clean, source.lines()), 1):
+        size += len(line)
+        if opening := _DOCUMENT.fullmatch(line):
+            if draft:
+                yield _document(draft, sets, source.name)
+            count += 1
+            draft = _Draft((opening[1] or "").strip() or f"{source.stem}-{count}")
+        elif (row := _ROW.fullmatch(line)) and (token := _token_of(row)):
+            draft, start, end = draft or _Draft(source.stem), int(row[2]), int(row[3])
+            if (gap := start - draft.length) < 0:
+                raise CrmtError(
+                    f"{source.name}, line {number}: {token[:60]!r} starts before the last token "
+                    "ends. Put a line `# doc_id = ID` before each document."
+                )
+            unpacked += gap
+            check_document_size(end, f"{source.name}, line {number}")
+            check_expansion(size, unpacked, source.name)
+            draft.parts += ("\n\n"[: gap * after_blank].ljust(gap), token)
+            draft.length, after_blank = end, False
+            if annotations:
+                draft.rows.append(_Row(number, start, end, (row[4] or "").split()))
+        elif header := _COLUMNS.fullmatch(line):
+            if draft and draft.parts:
+                yield _document(draft, sets, source.name)
+                draft = None
+            sets = header[1].split() if line.startswith("#") else [""]
+        elif not line:
+            after_blank = True
+        elif not line.startswith("#") or line.startswith("#\t"):
+            raise CrmtError(
+                f"{source.name}, line {number}: {line[:60]!r} is not CoNLL as crmt reads it. Give "
+                "a token, its start and its end in characters, and then its tags."
+            )
+    if draft:
+        yield _document(draft, sets, source.name)
+
+
+def _clean(line: str) -> str:
+    return line.lstrip("\ufeff").strip()
+
+
+def _token_of(row: re.Match[str]) -> str | None:
+    """The token, if it is as long as its offsets say. A spreadsheet may have put it in quotes."""
+    token = row[1]
+    spellings = [token, token[1:-1].replace('""', '"')] if token[0] == token[-1] == '"' else [token]
+    return next((each for each in spellings if len(each) == int(row[3]) - int(row[2])), None)
+
+
+def _document(draft: _Draft, sets: Sequence[str], name: str) -> Document:
+    text = "".join(draft.parts)
+    mentions = [
+        stated_mention(text, [(start, end)], "", set_name=set_name, concept=concept)
+        for column, set_name in enumerate(sets)
+        for start, end, concept in _chunks(draft.rows, column, name)
+    ]
+    return Document(draft.id, text, tuple(sorted(mentions, key=lambda mention: mention.spans)))
+
+
+def _chunks(rows: Iterable[_Row], column: int, name: str) -> list[tuple[int, int, str]]:
+    """An I or an E that goes on no chunk of its concept starts one."""
+    chunks: list[tuple[int, int, str]] = []
+    open_concept = None
+    for row in rows:
+        if not (tag := _TAG.fullmatch("".join(row.tags[column : column + 1]))):
+            raise CrmtError(
+                f"{name}, line {row.line}: column {column + 4} has no tag. Give O, or B, I, E or S "
+                "with an id, as in B-CL:0000540."
+            )
+        letter, concept = tag[1], tag[2] or ""
+        if letter != "O":
+            goes_on = letter in "IE" and concept == open_concept
+            chunks.append((chunks.pop()[0] if goes_on else row.start, row.end, concept))
+        open_concept = concept if letter in "BI" else None
+    return chunks
 
 
 def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:

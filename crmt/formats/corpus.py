@@ -32,6 +32,9 @@ class Corpus(Protocol):
     def documents(self, set_name: str, ids: Iterable[str]) -> list[Document]:
         """The documents in the order of `ids`, with their gold mentions in text order."""
 
+    def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
+        """The CoNLL-U files that it has for these documents."""
+
     def ontology_path(self, set_name: str) -> Path: ...
 
     def ontology(self, set_name: str) -> Ontology:

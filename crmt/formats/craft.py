@@ -71,6 +71,11 @@ class Craft:
         warn_of(faults, f"{set_name} annotations left out as faulty")
         return documents
 
+    def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
+        folder = self.folder / "structural-annotation" / "dependency" / "conllu"
+        paths = {path.name.split(".")[0]: path for path in sorted(folder.glob("*.conllu"))}
+        return tuple(paths[each] for each in ids if each in paths)
+
     def ontology_path(self, set_name: str) -> Path:
         if self.replacement:
             return self.replacement[1]

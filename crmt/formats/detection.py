@@ -4,7 +4,7 @@ import json
 import re
 
 from crmt.errors import CrmtError
-from crmt.formats import bioc, jats, pubmed
+from crmt.formats import bioc, conll, jats, pubmed
 from crmt.formats.columns import ColumnChoice
 from crmt.formats.decoding import is_binary
 from crmt.formats.excel import ZIP_MAGIC
@@ -25,6 +25,7 @@ _BY_SUFFIX = {
     ".tsv": "table",
     ".nbib": "nbib",
     ".pubtator": "pubtator",
+    ".conll": "conll",
 }
 _CONTAINER_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".tar", ".tgz", ".zip")
 DOCUMENT_SUFFIXES = frozenset({".txt", *_XML_SUFFIXES, *_BY_SUFFIX, *_CONTAINER_SUFFIXES})
@@ -88,6 +89,8 @@ def detect_format(source: Source, choice: ColumnChoice) -> str:
         return "nbib"
     if _PUBTATOR_START.match(text):
         return "pubtator"
+    if conll.is_conll(text):
+        return "conll"
     if source.suffix in _BY_SUFFIX:
         return _BY_SUFFIX[source.suffix]
     if looks_like_table(source.preview, choice.expected):

@@ -52,6 +52,9 @@ class OwnCorpus:
                 f"{self.path} has no document {error}. Use ids like {next(iter(self.by_id))!r}."
             ) from None
 
+    def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
+        return ()
+
     def ontology_path(self, set_name: str) -> Path:
         return self.ontology_file
 
@@ -69,7 +72,7 @@ def read_own_corpus(path: Path, ontology_file: Path, set_name: str) -> OwnCorpus
     if not stated:
         raise CrmtError(
             f"{path}: there are no annotations here. Give a CRAFT folder, or files in brat, "
-            "BioNLP, BioC, PubTator or Knowtator form."
+            "BioNLP, BioC, PubTator, CoNLL or Knowtator form."
         )
     ontology = read_ontology(ontology_file)
     concepts = _Concepts(ontology, {annotation.concept for annotation in stated})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats import archives, bioc, jats, jsonl, nbib, pubmed, pubtator, table
+from crmt.formats import archives, bioc, conll, jats, jsonl, nbib, pubmed, pubtator, table
 from crmt.formats.columns import ColumnChoice
 from crmt.formats.decoding import decode
 from crmt.formats.detection import (
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
 INPUT_FORMATS = (
-    *("text", "pubmed", "jats", "nbib", "bioc-xml", "bioc-json", "pubtator"),
+    *("text", "pubmed", "jats", "nbib", "bioc-xml", "bioc-json", "pubtator", "conll"),
     *("jsonl", "csv", "tsv", "excel", "parquet"),
 )
 _SAME_READER = {"bioc-json": "jsonl", "csv": "table", "tsv": "table", "excel": "table"}
@@ -49,8 +49,8 @@ def read_documents(
     """Stream the documents in a file, a folder or `STANDARD_INPUT`.
 
     Of a PMID's records in one PubMed file only the last is given, and none if the file deletes it.
-    With `annotations`, BioC and PubTator documents keep the file's own, as mentions whose set is
-    the annotation's type (see `standoff.stated_mention`).
+    With `annotations`, BioC, PubTator and CoNLL documents keep the file's own, as mentions whose
+    set is the annotation's type (see `standoff.stated_mention`).
     """
     reader = _Reader(ColumnChoice(id_column, text_column), input_format, annotations, history=False)
     return (record for record in reader.read_path(path) if isinstance(record, Document))
@@ -151,6 +151,8 @@ class _Reader:
                 return jsonl.read(source, self.choice, annotations=self.annotations)
             case "pubtator":
                 return pubtator.read(source, annotations=self.annotations)
+            case "conll":
+                return conll.read(source, annotations=self.annotations)
             case "table":
                 return table.read(source, self.choice)
             case "parquet":

@@ -9,15 +9,16 @@ from sklearn.linear_model import LogisticRegression
 
 from crmt.detect.spans import Lesson
 from crmt.errors import CrmtError
-from crmt.kernels import Array, Table
-from crmt.link.evidence import FEATURES, Findings, as_matrix, enter_tallies, gather_evidence
-from crmt.link.forest import DEPTH, compile_forest
+from crmt.kernels import Array, Table, read_only
+from crmt.link.evidence import FEATURES, Adviser, Findings, enter_tallies, gather_evidence, has_gap
+from crmt.link.forest import DEPTH, TREE, compile_forest
 from crmt.link.grading import grade
-from crmt.link.ranker import Calibration, Ranker, RankerSettings
+from crmt.link.ranker import Calibration, Forests, Ranker, RankerSettings
 from crmt.link.tallies import TALLIES, count_tallies, merge_tallies, read_tallies
 
 _CALIBRATION_FOLDS = 3
 _FEWEST_TO_CALIBRATE = 20
+_FEWEST_FOR_A_FOREST = 20
 _LEAST_CALIBRATED_SUM = -2.0
 
 
@@ -48,7 +49,13 @@ def make_examples(lesson: Lesson, spans: Array, *, cross_fit: bool) -> Examples:
     return Examples(findings, grade(lesson, findings), lesson.batch.tokens["document"][starts])
 
 
-def fit_ranker(lesson: Lesson, spans: Array, settings: RankerSettings, seed: int) -> Ranker:
+def fit_ranker(
+    lesson: Lesson,
+    spans: Array,
+    settings: RankerSettings,
+    seed: int,
+    adviser: Adviser | None = None,
+) -> Ranker:
     everything = make_examples(lesson, spans, cross_fit=False)
     shares = [
         count_tallies(everything.findings.tally_keys[own], everything.labels[own])
@@ -67,6 +74,7 @@ def fit_ranker(lesson: Lesson, spans: Array, settings: RankerSettings, seed: int
         counts[own] -= read_tallies(share, keys[own])
     # What rounding leaves of a document's own share would give its labels away.
     enter_tallies(counts.round(2).clip(0), examples.findings)
+    examples = examples._replace(findings=examples.findings.advised(adviser))
     return fit_trees(tallies, [examples], examples.documents, settings, seed)
 
 
@@ -74,21 +82,31 @@ def fit_trees(
     tallies: Table, examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
 ) -> Ranker:
     """Boost trees on complete evidence, and calibrate them on groups that they did not see."""
-    rows = np.concatenate([as_matrix(each.findings.evidence) for each in examples])
+    rows = np.concatenate([each.findings.rows for each in examples])
     labels = np.concatenate([each.labels for each in examples])
     weights = np.concatenate([each.weights for each in examples])
-    booster = _boost(rows, labels, weights, settings, seed)
     sums = np.full(len(rows), -np.inf)
     for fold in range(_CALIBRATION_FOLDS):
         held = groups % _CALIBRATION_FOLDS == fold
         if held.any() and labels[~held].any():
-            other = _boost(rows[~held], labels[~held], weights[~held], settings, seed)
-            sums[held] = other.predict(rows[held], raw_score=True, num_threads=1)
+            others = _fit_forests(rows[~held], labels[~held], weights[~held], settings, seed)
+            sums[held] = others.sums(rows[held])
     likely = sums > _LEAST_CALIBRATED_SUM
-    calibration = Calibration(
-        *_platt(sums[likely], labels[likely], weights[likely]), settings.threshold
-    )
-    return Ranker(tallies, compile_forest(booster.dump_model()), calibration)
+    calibration = Calibration(*_platt(sums[likely], labels[likely]), settings.threshold)
+    return Ranker(tallies, _fit_forests(rows, labels, weights, settings, seed), calibration)
+
+
+def _fit_forests(
+    rows: Array, labels: Array, weights: Array, settings: RankerSettings, seed: int
+) -> Forests:
+    def forest(own: Array) -> Array:
+        booster = _boost(rows[own], labels[own], weights[own], settings, seed)
+        return compile_forest(booster.dump_model())
+
+    is_gapped = has_gap(rows)
+    if min(labels[is_gapped].sum(), labels[~is_gapped].sum()) < _FEWEST_FOR_A_FOREST:
+        return Forests(forest(np.arange(len(labels))), read_only(np.empty(0, TREE)))
+    return Forests(forest(~is_gapped), forest(is_gapped))
 
 
 def _boost(
@@ -105,7 +123,7 @@ def _boost(
         "lambda_l2": min(10, len(rows) / 200),
         "feature_fraction": 0.5,
         "max_bin": 63,
-        "monotone_constraints": list(FEATURES.values()),
+        "monotone_constraints": [*FEATURES.values(), *[1] * (rows.shape[1] - len(FEATURES))],
         "use_missing": False,
         "seed": seed,
         "deterministic": True,
@@ -118,9 +136,10 @@ def _boost(
     )
 
 
-def _platt(sums: Array, labels: Array, weights: Array) -> tuple[float, float]:
+def _platt(sums: Array, labels: Array) -> tuple[float, float]:
+    """Repeats count in full here, because a score is about one mention."""
     if min(labels.sum(), (1 - labels).sum()) >= _FEWEST_TO_CALIBRATE:
-        fitted = LogisticRegression().fit(sums[:, None], labels, weights)
+        fitted = LogisticRegression().fit(sums[:, None], labels)
         if fitted.coef_[0, 0] > 0:
             return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
     return 1.0, 0.0

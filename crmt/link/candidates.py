@@ -6,7 +6,7 @@ from crmt.kernels import NO_KEY, Array, Key, Record, Table, combine, find, kerne
 from crmt.ontology.lexicon import BAG, PARTIAL, SHARED, SPELLED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import LONG, SHORT
-from crmt.text.phrases import Phrase, add_word, empty_phrase
+from crmt.text.phrases import Phrase, add_word, empty_phrase, wordless_phrase
 from crmt.text.tokens import Tokens
 
 # The routes. A twin is the same place with long and short forms swapped.
@@ -65,6 +65,8 @@ def _spell(
             i += 1
         if i == place["gap_start"]:
             i = np.int64(place["gap_end"])
+    if not size:
+        phrase = wordless_phrase(tokens, words, place["start"], place["end"])
     return phrase, size
 
 
@@ -159,7 +161,7 @@ def _candidates_of(
         if not twin:
             wording["cased"], wording["loose"] = phrase.cased, phrase.loose
             wording["bag"], wording["size"] = phrase.bag, size
-        if not size or (twin and phrase.bag == wording["bag"]):
+        if twin and phrase.bag == wording["bag"]:
             break
         route = TWIN_NAME if twin else NAME
         count = _exact(lexicons.names, phrase, held_out, route, found, count)
@@ -168,7 +170,7 @@ def _candidates_of(
         for k in range(count):
             by_name |= found[k]["fits"][route] >= LOOSE
             by_memory |= found[k]["fits"][route + 1] >= LOOSE
-        if may_guess and not by_name and size <= _MOST_WORDS:
+        if may_guess and not by_name and 0 < size <= _MOST_WORDS:
             # A remembered wording is still tried as part of a name, but no word of it is dropped.
             own = bags[: 0 if by_memory else size]
             count = _near(lexicons.memory, phrase.bag, own, held_out, route + 1, found, count)

@@ -1,11 +1,13 @@
 """What the ranker is told about each candidate."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from crmt.kernels import NO_KEY, Array, Key, Record, combine, kernel, number_keys, step
 from crmt.link.candidates import MEMORY, NAME, ROOTS, TWIN_MEMORY, TWIN_NAME, find_candidates
+from crmt.link.gaps import describe_gap, describe_neighbours, gap_pattern
 from crmt.link.places import propose_places
 from crmt.link.tallies import TALLIES
 from crmt.ontology.index import Index
@@ -13,7 +15,7 @@ from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import NEITHER
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED, Tokens
-from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SLASH, STOP
+from crmt.text.words import CLOSER, CONJUNCTION, OPENER, STOP
 
 # A saved ranker knows these by position. Each has the sign of its effect, where that is certain.
 FEATURES = {
@@ -37,6 +39,7 @@ FEATURES = {
     "gap_brackets": 0,
     "gap_first_coverage": 0,
     "gap_last_coverage": 0,
+    "first_size": 0,
     "role": 0,
     "twin_coverage": 0,
     # How it fits the concept
@@ -58,6 +61,12 @@ FEATURES = {
     "twin_lead": 1,
     "longer_name": 0,
     "best_named_overlap": 0,
+    # The names with no gap around a place that has one
+    "first_alone": 0,
+    "last_alone": 0,
+    "last_shared": 0,
+    "name_beyond": 0,
+    "same_concept": 0,
     # The rest of the document
     "wording_best": 1,
     "wording_mean": 1,
@@ -71,6 +80,7 @@ EVIDENCE = np.dtype([(name, "f4") for name in FEATURES])
 _FIRST_TALLY, _ROOTS_RATE, _RATE_LEAD = (
     list(FEATURES).index(name) for name in ("spelling_rate", "roots_rate", "rate_lead")
 )
+_GAP_SIZE = list(FEATURES).index("gap_size")
 _RATE_STEPS = 20
 _MOST_WEIGHT = 12
 
@@ -82,10 +92,29 @@ class Findings(NamedTuple):
     """One record a candidate. The tallies' fields are still empty."""
     tally_keys: Array
     """A row a candidate, and a column a tally."""
+    advice: Array | None = None
+    """More columns of evidence, from outside the ranker. Higher is better in each."""
+
+    @property
+    def rows(self) -> Array:
+        """All that the trees see."""
+        own = as_matrix(self.evidence)
+        return own if self.advice is None else np.hstack([own, self.advice])
+
+    def advised(self, adviser: "Adviser | None") -> "Findings":
+        return self._replace(advice=adviser(self)) if adviser else self
+
+
+Adviser = Callable[[Findings], Array]
 
 
 def as_matrix(evidence: Array) -> Array:
     return evidence.view(np.float32).reshape(len(evidence), len(FEATURES))
+
+
+def has_gap(rows: Array) -> Array:
+    is_gapped: Array = rows[:, _GAP_SIZE] > 0
+    return is_gapped
 
 
 def enter_tallies(counts: Array, findings: Findings) -> None:
@@ -119,6 +148,7 @@ def gather_evidence(batch: Batch, spans: Array, index: Index, lexicons: Lexicons
     _describe_places(arrays, batch.forms, spans, places, wordings, candidates, evidence)
     _describe_fits(candidates, traits, evidence)
     _describe_overlaps(len(batch.tokens), places, candidates, evidence)
+    describe_neighbours(places, candidates, evidence)
     documents = batch.tokens["document"][places["start"]]
     _describe_documents(documents, places, wordings, candidates, evidence)
     partial = np.flatnonzero(candidates["missing"])
@@ -134,25 +164,6 @@ def _mean(values: Array, start: int, end: int) -> float:
     for i in range(start, end):
         total += values[i]
     return total / max(end - start, 1)
-
-
-@step
-def _describe_gap(arrays: Tokens, place: Record, coverage: Array, row: Record) -> None:
-    row["gap_size"] = place["gap_end"] - place["gap_start"]
-    row["gap_first_coverage"] = coverage[place["gap_start"]]
-    row["gap_last_coverage"] = coverage[place["gap_end"] - 1]
-    if arrays.words[arrays.tokens[place["gap_start"] - 1]["word"]]["kind"] == STOP:
-        row["gap_link"] = 1
-    depth = 0
-    for i in range(place["gap_start"], place["gap_end"]):
-        kind = arrays.words[arrays.tokens[i]["word"]]["kind"]
-        depth += int(kind == OPENER) - int(kind == CLOSER)
-        row["gap_words"] += kind < CONJUNCTION and depth == 0
-        if kind == STOP and i > place["gap_start"]:
-            row["gap_link"] = -1
-        elif kind in (CONJUNCTION, COMMA, SLASH) and row["gap_link"] >= 0:
-            row["gap_link"] = max(row["gap_link"], 2 if kind == COMMA else 3)
-        row["gap_brackets"] = -1 if depth else max(abs(row["gap_brackets"]), kind == CLOSER)
 
 
 @step
@@ -193,7 +204,7 @@ def _describe_place(
         row["role"] = form["role"] if form["end"] == end else -1
         row["twin_coverage"] = _mean(coverage, form["twin_start"], form["twin_end"])
     if is_gapped:
-        _describe_gap(arrays, place, coverage, row)
+        describe_gap(arrays, place, coverage, row)
 
 
 @kernel
@@ -210,7 +221,8 @@ def _describe_places(
     coverage = np.zeros(len(arrays.tokens), np.float32)
     for span in spans:
         for i in range(span["start"], span["end"]):
-            coverage[i] += span["probability"]
+            if not span["gap_start"] <= i < span["gap_end"]:
+                coverage[i] += span["probability"]
     for c in range(len(candidates)):
         p = candidates[c]["place"]
         if c and p == candidates[c - 1]["place"]:
@@ -350,7 +362,10 @@ def _tally_keys(
         closeness = np.uint64(min(candidate["fit"], ROOTS)) + np.uint64(8) * form
         standing = np.uint64(1 + candidate["scope"] if candidate["fits"][NAME] >= ROOTS else 0)
         missing, extra = np.uint64(candidate["missing"]), np.uint64(candidate["extra"])
+        opening = pattern = NO_KEY
         if place["gap_start"] < place["end"]:
+            opening = combine(closeness, _root_at(arrays, place["start"], sentence))
+            pattern = gap_pattern(arrays, place)
             missing = _root_at(arrays, place["gap_start"], sentence)
             extra = _root_at(arrays, place["gap_end"] - 1, sentence)
         before = _root_at(arrays, place["start"] - 1, sentence)
@@ -367,6 +382,8 @@ def _tally_keys(
             combine(closeness, extra) if extra else NO_KEY,
             combine(missing, extra) if missing and extra else NO_KEY,
             combine(closeness, after),
+            opening,
+            pattern,
         )
         for t in range(len(TALLIES)):
             keys[c, t] = combine(subjects[t], np.uint64(t)) if subjects[t] else NO_KEY

@@ -38,11 +38,12 @@ def _fill(tree: Record, node: dict[str, Any], number: int) -> None:
 
 
 @kernel
-def add_forest(trees: Array, rows: Array, sums: Array) -> None:
-    """Add each row's leaves to its sum. A block of rows descends together, without branches."""
+def add_forest(trees: Array, rows: Array, numbers: Array, sums: Array) -> None:
+    """Add the leaves of these rows to their sums. A block descends together, without branches."""
     nodes = np.empty(_BLOCK, np.uint64)
-    for start in range(0, len(rows), _BLOCK):
-        block, block_sums = rows[start : start + _BLOCK], sums[start : start + _BLOCK]
+    for start in range(0, len(numbers), _BLOCK):
+        own = numbers[start : start + _BLOCK]
+        block, block_sums = rows[own], sums[own]
         for tree in trees:
             features, bounds, leaves = tree["features"], tree["bounds"], tree["leaves"]
             for r in range(len(block)):
@@ -53,3 +54,4 @@ def add_forest(trees: Array, rows: Array, sums: Array) -> None:
                     nodes[r] = node + node + np.uint64(block[r, features[node]] > bounds[node])
             for r in range(len(block)):
                 block_sums[r] += leaves[nodes[r] - np.uint64(_LEAVES)]
+        sums[own] = block_sums

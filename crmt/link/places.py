@@ -3,6 +3,7 @@
 import numpy as np
 
 from crmt.detect.matches import known_words
+from crmt.detect.spans import SPAN
 from crmt.document import Span
 from crmt.kernels import NO_KEY, Array, Key, Table, combine, find, kernel, step, tiny_step
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
@@ -25,15 +26,15 @@ PLACE = np.dtype(
 
 _LEAST_ANCHOR_PROBABILITY = 0.1
 _WIDEST_GAP = 10
-_MOST_SPACES_UNLINKED = 2
+_MOST_SPACES_UNLINKED = 4
 _LONGEST_PIECE = 4
 
 
 def propose_places(arrays: Tokens, spans: Array, lexicons: Lexicons) -> Array:
     """Each span; each again without its prefix ("post|natal"); and names with a gap in them."""
     whole = np.zeros(len(spans), PLACE)
-    whole["start"], whole["probability"] = spans["start"], spans["probability"]
-    whole["gap_start"] = whole["gap_end"] = whole["end"] = spans["end"]
+    for field in SPAN.names or ():
+        whole[field] = spans[field]
     trims = arrays.words["prefix_length"][arrays.tokens["word"][spans["start"]]]
     trimmed = whole[trims > 0]
     trimmed["trim"] = trims[trims > 0]
@@ -137,7 +138,7 @@ def _gapped_places(arrays: Tokens, spans: Array, lexicons: Lexicons, known: Arra
     places = np.empty(room + len(spans), PLACE)
     count = 0
     for span in spans:
-        if span["probability"] < _LEAST_ANCHOR_PROBABILITY:
+        if span["probability"] < _LEAST_ANCHOR_PROBABILITY or span["gap_start"] < span["end"]:
             continue
         if count + room > len(places):
             places = np.concatenate((places, places))

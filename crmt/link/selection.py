@@ -11,38 +11,60 @@ def select(
     """The numbers of the winning candidates. A lower `least` only adds to them."""
     eligible = np.flatnonzero(scores >= least)
     best_first = eligible[np.argsort(-scores[eligible], kind="stable")]
-    return best_first[_accept(token_count, places[candidates["place"][best_first]])]
+    winners = best_first[without_overlaps(token_count, places[candidates["place"][best_first]])]
+    own = candidates[winners]
+    kept: Array = winners[~_repeats(token_count, places[own["place"]], own["concept"])]
+    return kept
 
 
-_FREE, _IN_PIECE, _IN_WHOLE = range(3)
+@kernel
+def _repeats(token_count: int, places: Array, concepts: Array) -> Array:
+    """Which mentions with a gap hold a better one of their concept: "[rod] and cone [cells]" says
+    nothing new after "[rod]"."""
+    starting_at = np.full(token_count, -1, np.int32)
+    repeats = np.zeros(len(places), np.bool_)
+    for k in range(len(places)):
+        place = places[k]
+        if place["gap_start"] == place["end"]:
+            starting_at[place["start"]] = k
+            continue
+        for start, end in ((place["start"], place["gap_start"]), (place["gap_end"], place["end"])):
+            for other in starting_at[start:end]:
+                if other >= 0 and places[other]["end"] <= end and concepts[other] == concepts[k]:
+                    repeats[k] = True
+    return repeats
 
 
 @step
-def _count(owners: Array, start: int, end: int, owner: int) -> int:
+def _count(marks: Array, start: int, end: int) -> int:
     count = 0
     for i in range(start, end):
-        count += owners[i] == owner
+        count += marks[i] != 0
     return count
 
 
 @kernel
-def _accept(token_count: int, places: Array) -> Array:
-    """Mentions overlap only where one has a gap, as in "[red] and [white [blood cells]]".
+def without_overlaps(token_count: int, places: Array) -> Array:
+    """Which places are accepted, each in turn.
 
-    Such a mention needs one piece to itself, and the other needs one token to itself.
+    Mentions overlap only where one has a gap, as in "[red] and [white [blood cells]]". Such a
+    mention needs a piece that no other with a gap has, and may not lie within one with no gap.
+    One with no gap needs a token to itself.
     """
-    owners = np.zeros(token_count, np.uint8)
+    in_piece = np.zeros(token_count, np.bool_)
+    whole_end = np.zeros(token_count, np.int32)
     accepted = np.zeros(len(places), np.bool_)
     for k in range(len(places)):
         start, gap_start = places[k]["start"], places[k]["gap_start"]
         gap_end, end = places[k]["gap_end"], places[k]["end"]
-        free = _count(owners, start, gap_start, _FREE)
+        shared = _count(in_piece, start, gap_start)
         if gap_start == end:
-            accepted[k] = free and not _count(owners, start, end, _IN_WHOLE)
-        else:
-            last_is_free = _count(owners, gap_end, end, _FREE) == end - gap_end
-            accepted[k] = free == gap_start - start or last_is_free
-        for i in range(start, end if accepted[k] else start):
-            if not gap_start <= i < gap_end:
-                owners[i] = max(owners[i], _IN_WHOLE if gap_start == end else _IN_PIECE)
+            if shared < end - start and not _count(whole_end, start, end):
+                accepted[k] = True
+                for i in range(start, end):
+                    whole_end[i] = end
+        elif whole_end[start] < end and not (shared and _count(in_piece, gap_end, end)):
+            accepted[k] = True
+            for i in range(start, end):
+                in_piece[i] |= not gap_start <= i < gap_end
     return accepted

@@ -15,6 +15,8 @@ TALLIES = (
     "extra",
     "swap",
     "next",  # any concept, before this word
+    "opening",  # any place with a gap that starts with this word
+    "pattern",  # any gap with these stop words and signs
 )
 CONCEPT_TALLIES = TALLIES.index("head")
 _TALLY = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])

@@ -99,6 +99,13 @@ class Index:
         entries = entries_under(self.ids, key_of(concept))
         return int(entries["concept"][0]) if len(entries) else -1
 
+    def numbers_of(self, keys: Array) -> Array:
+        """The same for many ids at once, given as their `key_of`."""
+        distinct, places = np.unique(keys, return_inverse=True)
+        found = (entries_under(self.ids, key)["concept"] for key in distinct)
+        numbers = np.array([each[0] if len(each) else -1 for each in found], np.int32)
+        return numbers.take(places)
+
     def concept(self, number: int, set_name: str) -> Concept:
         row = self.concepts.slice(number, 1).to_pylist()[0]
         return Concept(

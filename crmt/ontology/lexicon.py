@@ -16,7 +16,7 @@ from crmt.kernels import (
     step,
     tiny_step,
 )
-from crmt.text.phrases import add_tokens, add_word, empty_phrase
+from crmt.text.phrases import add_tokens, add_word, empty_phrase, wordless_phrase
 from crmt.text.tokens import Tokens, tokenise
 from crmt.text.words import LOWER, STOP, UNCASED
 
@@ -113,6 +113,8 @@ def _entries_of(arrays: Tokens, names: Array) -> Array:
                 size, head = size + 1, word["bag"]
             end += 1
         if not size:
+            phrase = wordless_phrase(tokens, words, start, end)
+            count = _put(entries, count, name, SPELLED, phrase.folded, phrase.cased)
             continue
         first = count
         count = _put(entries, count, name, SPELLED, phrase.folded, phrase.cased)

@@ -2,13 +2,12 @@
 
 import codecs
 import gzip
-import hashlib
 import itertools
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
@@ -19,11 +18,15 @@ from crmt.ontology.obo import parse_obo
 from crmt.ontology.obograph import parse_obograph
 from crmt.ontology.table import parse_table, read_workbook
 from crmt.ontology.terms import Ontology, collector_paused
+from crmt.storage.checksums import sha256_of
 
 MAX_BYTES = 2 << 30
 _BLOCK_BYTES = 1 << 22
+_TEXT_BYTES_A_NAME, _WORKBOOK_BYTES_A_NAME = 100, 15
 _OBO_LINE = re.compile(r"^[ \t]*(\[Term\]|format-version:)", re.MULTILINE)
 _OWL_START = re.compile(r"\s*(<\?xml|<rdf|<Ontology|@prefix|Prefix[(:])")
+# bzip2, xz and Zstandard.
+_OTHER_COMPRESSION = re.compile(rb"BZh[1-9]1|\xfd7zXZ|\x28\xb5\x2f\xfd")
 
 
 def read_ontology(path: Path) -> Ontology:
@@ -40,8 +43,22 @@ def read_ontology(path: Path) -> Ontology:
         raise CrmtError(f"{path}: the file is damaged ({error}). Get it again.") from error
     if not ontology.terms:
         raise CrmtError(f"{path}: there are no classes in it. Check that it is the right file.")
-    with path.open("rb") as file:
-        return replace(ontology, checksum=hashlib.file_digest(file, "sha256").hexdigest())
+    return replace(ontology, checksum=sha256_of(path))
+
+
+def estimate_names(path: Path) -> int:
+    """About how many labels and synonyms a file holds, found far faster than by reading it."""
+    # A fault is reported when the file is read.
+    with suppress(zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):
+        if _is_workbook(path):
+            return path.stat().st_size // _WORKBOOK_BYTES_A_NAME
+        names = size = 0
+        with _open(path) as stream:
+            while size <= MAX_BYTES and (block := stream.read(_BLOCK_BYTES)):
+                names += block.count(b"\nname:") + block.count(b"\nsynonym:")
+                size += len(block)
+        return names or size // _TEXT_BYTES_A_NAME
+    return 0
 
 
 def _is_workbook(path: Path) -> bool:
@@ -72,17 +89,19 @@ def _read_text_file(path: Path) -> Ontology:
 @contextmanager
 def _open(path: Path) -> Iterator[BufferedIOBase]:
     with path.open("rb") as file:
-        magic = file.peek(4)[:4]
+        magic = file.peek(5)[:5]
         if magic.startswith(b"\x1f\x8b"):
             yield gzip.GzipFile(fileobj=file)
-        elif magic == b"PK\x03\x04":
+        elif magic.startswith(b"PK\x03\x04"):
             with zipfile.ZipFile(file) as archive:
-                yield cast(BufferedIOBase, archive.open(_only_member(archive, path)))
+                yield _open_member(archive, path)
+        elif _OTHER_COMPRESSION.match(magic):
+            raise CrmtError(f"{path}: of compressed files, only gzip and zip are read. Unpack it.")
         else:
             yield file
 
 
-def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
+def _open_member(archive: zipfile.ZipFile, path: Path) -> BufferedIOBase:
     names = [
         name
         for name in archive.namelist()
@@ -91,7 +110,11 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
     names = [name for name in names if name.lower().endswith(".obo")] or names
     if len(names) != 1:
         raise CrmtError(f"{path}: it holds {len(names)} files. Unpack it and name the ontology.")
-    return names[0]
+    try:
+        return cast(BufferedIOBase, archive.open(names[0]))
+    except RuntimeError as error:
+        # It is encrypted, or packed by a method that Python lacks, as Windows does large files.
+        raise CrmtError(f"{path}: it cannot be unzipped ({error}). Unpack it first.") from error
 
 
 def _blocks(stream: BufferedIOBase, path: Path) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """The one annotator behind the command line, the batch job and the server."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,19 +7,24 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from crmt.detect.readings import Head
+from crmt.detect.spans import mention_spans
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
+from crmt.neural.extra import require_neural
 from crmt.ontology.ids import to_curie
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
-from crmt.pipeline.explain import Explanation, rivals_of
+from crmt.pipeline.explain import Explanation, weigh
 from crmt.pipeline.manifest import SetEntry, read_manifest
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
 from crmt.pipeline.model_folder import STARTER, checked_part, locate
 from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.two_steps import TwoSteps
 from crmt.pipeline.windows import Window, batches, windows
 from crmt.sets import SetChoice, choose_sets
 from crmt.text.batch import Batch
+from crmt.workshop import fingerprint
 
 __all__ = ["MENTION_SCHEMA", "Annotator", "load"]
 
@@ -49,13 +52,29 @@ def load(
             "using the starter model, which knows only the concepts of CRAFT's training articles; "
             "see `crmt train --help` for the full one"
         )
-    recognisers = {name: _load_set(folder, entry) for name, entry in entries.items()}
+    if any(entry.learned.recipe.is_neural for entry in entries.values()):
+        require_neural(owner)
+    heads = _load_heads(folder, entries)
+    recognisers = {name: _load_set(folder, entries[name], heads.get(name)) for name in entries}
     return Annotator(recognisers, entries, min_score)
 
 
-def _load_set(model: Path, entry: SetEntry) -> Recogniser:
+def _load_set(model: Path, entry: SetEntry, head: Head | None) -> Recogniser:
     index = Index.load(checked_part(model, entry.ontology))
-    return Recogniser.load(checked_part(model, entry.learned), index, entry.learned.recipe)
+    return Recogniser.load(checked_part(model, entry.learned), index, entry.learned.recipe, head)
+
+
+def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]:
+    """An encoder is loaded once, for all the sets that share it."""
+    heads: dict[str, Head] = {}
+    for name, entry in entries.items():
+        if entry.encoder and name not in heads:
+            from crmt.encoder.reader import Reader
+
+            sharers = [other for other in entries if entries[other].encoder == entry.encoder]
+            reader = Reader(checked_part(model, entry.encoder), sharers)
+            heads.update(zip(sharers, reader.heads(), strict=True))
+    return heads
 
 
 class Annotator:
@@ -78,8 +97,14 @@ class Annotator:
     @property
     def fingerprint(self) -> str:
         """The same for two annotators only if they hold the same data and settings."""
-        parts = {name: [e.learned.files, e.ontology.files] for name, e in self._entries.items()}
-        return hashlib.sha256(json.dumps([parts, self._min_score]).encode()).hexdigest()
+        parts = {name: [part.files for part in e.parts] for name, e in self._entries.items()}
+        # Settings that are read at annotation, such as a beam's width, are in no part's files.
+        recipes = [entry.learned.recipe for entry in self._entries.values()]
+        return fingerprint(list(parts.items()), recipes, self._min_score)
+
+    @property
+    def is_neural(self) -> bool:
+        return any(entry.learned.recipe.is_neural for entry in self._entries.values())
 
     def with_min_score(self, min_score: float) -> "Annotator":
         """An annotator with another threshold, which shares this one's loaded sets."""
@@ -112,7 +137,7 @@ class Annotator:
     def _annotate_windows(self, group: Sequence[Window]) -> pa.Table:
         batch = Batch([window.text for window in group])
         found = {
-            name: (recogniser.index, recogniser.predict(batch, self._min_score).chosen())
+            name: (recogniser.index, recogniser.predict(batch, self._min_score))
             for name, recogniser in self._recognisers.items()
         }
         return mention_table(batch, found, group)[0]
@@ -125,12 +150,28 @@ class Annotator:
         batch = Batch([window.text])
         found, rivals = {}, []
         for name, recogniser in self._recognisers.items():
-            links = recogniser.predict(batch, self._min_score)
-            found[name] = (recogniser.index, links.chosen())
-            rivals += [rivals_of(each, links, recogniser.index) for each in links.winners.tolist()]
+            chosen, candidates = weigh(recogniser, batch, self._min_score)
+            found[name] = (recogniser.index, chosen)
+            rivals += candidates
         table, order = mention_table(batch, found, [window])
         rows = zip(mentions_in(table), order.tolist(), strict=True)
         return [Explanation(mention, rivals[number]) for (_, mention), number in rows]
+
+    def identify(self, set_name: str, documents: Iterable[Document]) -> list[tuple[Mention, str]]:
+        """Each gold mention, with the id that the set's linker gives it; "" for no answer."""
+        recogniser = self._recognisers[set_name]
+        if not isinstance(recogniser.tagger, TwoSteps):
+            raise CrmtError(f"{set_name} has no linker: its recipe tags spans and ids together.")
+        linker, answers = recogniser.tagger.linker, []
+        for group in batches(documents, lambda document: len(document.text)):
+            batch = Batch([document.text for document in group])
+            spans, mentions = mention_spans(batch, group)
+            ids = linker.identify(batch, spans, recogniser.index, recogniser.lexicons)
+            answers += list(zip(mentions, ids, strict=True))
+        return answers
+
+    def has_concept(self, set_name: str, concept_id: str) -> bool:
+        return self._recognisers[set_name].index.number_of(concept_id) >= 0
 
     def concept(self, concept_id: str) -> Concept | None:
         """The concept with this id, former id or IRI, in the first set that has it."""

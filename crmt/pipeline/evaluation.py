@@ -2,15 +2,19 @@
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crmt.document import Document, Mention
 from crmt.formats.corpus import Corpus
-from crmt.scoring.metric import Scorer
+from crmt.ontology.terms import Ontology
+from crmt.scoring.linking import LinkingReport, report_linking
+from crmt.scoring.metric import Counts, Scorer
 from crmt.scoring.predictions import read_predictions
 from crmt.scoring.report import SetReport, report_set
+from crmt.scoring.results import Scores
 
 if TYPE_CHECKING:
     from crmt.pipeline.annotator import Annotator
@@ -32,6 +36,49 @@ def evaluate_model(
             corpus.documents(name, ids),
             _mentions_by_id(annotated, name),
             training_concepts=dict.fromkeys(ids, annotator.training_concepts(name)),
+        )
+        for name in annotator.sets
+    ]
+
+
+def score_both_ways(
+    set_name: str,
+    ontology: Ontology,
+    gold: Sequence[Document],
+    annotated: Sequence[Document],
+    annotator: "Annotator",
+) -> Scores:
+    """The main figures of one set, by the strict and by the official rules."""
+    predictions = _mentions_by_id(annotated, set_name)
+    learned = dict.fromkeys(predictions, annotator.training_concepts(set_name))
+    scorer = Scorer(ontology, set_name)
+    strict = report_set(set_name, scorer, gold, predictions, training_concepts=learned)
+    scorer = Scorer(ontology, set_name, official=True)
+    official = sum((scorer.score(each.mentions, predictions[each.id]) for each in gold), Counts())
+    broken, unseen = strict.discontinuous, strict.unseen or Counts()
+    return Scores(
+        f1=strict.total.f1,
+        ser=strict.total.ser,
+        official_f1=official.f1,
+        official_ser=official.ser,
+        span_f1=strict.spans.f1,
+        discontinuous_f1=broken.f1 if broken.gold else None,
+        unseen_precision=unseen.precision if unseen.predicted else None,
+        unseen_recall=unseen.recall if unseen.gold else None,
+    )
+
+
+def evaluate_linking(
+    corpus: Corpus, annotator: "Annotator", ids: Sequence[str]
+) -> list[LinkingReport]:
+    """A report on the linker of each of the annotator's sets, given the gold spans."""
+    _warn_of_training_documents(annotator, ids)
+    return [
+        report_linking(
+            name,
+            annotator.identify(name, corpus.documents(name, ids)),
+            partial(annotator.has_concept, name),
+            _training_texts(corpus, name, annotator.training_documents(name)),
         )
         for name in annotator.sets
     ]
@@ -90,6 +137,13 @@ def _mentions_by_id(documents: Iterable[Document], set_name: str) -> Mapping[str
 
 def _concepts(documents: Iterable[Document]) -> Collection[str]:
     return {mention.concept for document in documents for mention in document.mentions}
+
+
+def _training_texts(corpus: Corpus, set_name: str, ids: Sequence[str]) -> Collection[str] | None:
+    """The texts of the training mentions. None if the model learned from another corpus."""
+    if not set(ids) <= {*corpus.training_ids, *corpus.test_ids}:
+        return None
+    return {mention.text for each in corpus.documents(set_name, ids) for mention in each.mentions}
 
 
 def _warn_of_training_documents(annotator: "Annotator", ids: Sequence[str]) -> None:

@@ -7,9 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crmt.document import Mention
-from crmt.link.ranker import Links
+from crmt.joint.stacked import Stacked
+from crmt.link.linker import Chosen
+from crmt.link.ranker import Links, Ranker
 from crmt.link.reasons import reasons_for
 from crmt.ontology.index import Index
+from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.two_steps import TwoSteps
+from crmt.text.batch import Batch
 
 _MOST_SHOWN = 5
 
@@ -27,7 +32,28 @@ class Explanation(NamedTuple):
     """Best first. The first is the mention's own concept."""
 
 
-def rivals_of(winner: int, links: Links, index: Index) -> list[Candidate]:
+def weigh(
+    recogniser: Recogniser, batch: Batch, min_score: float | None
+) -> tuple[Chosen, list[list[Candidate]]]:
+    """The mentions, and the candidates of each. Only the ranker can tell of more than one."""
+    index, lexicons, tagger = recogniser.index, recogniser.lexicons, recogniser.tagger
+    links = None
+    if isinstance(tagger, Stacked):
+        links = tagger.rank(batch, index, lexicons, min_score)
+    elif isinstance(tagger, TwoSteps) and isinstance(tagger.linker, Ranker):
+        spans = tagger.detector.predict(batch, lexicons)
+        links = tagger.linker.rank(batch, spans, index, lexicons, min_score)
+    if links:
+        return links.chosen(), [_rivals_of(each, links, index) for each in links.winners.tolist()]
+    chosen = recogniser.predict(batch, min_score)
+    named = index.concepts.select(["id", "label"]).take(chosen.concepts).to_pylist()
+    return chosen, [
+        [Candidate(row["id"], row["label"], score, ())]
+        for row, score in zip(named, chosen.scores.tolist(), strict=True)
+    ]
+
+
+def _rivals_of(winner: int, links: Links, index: Index) -> list[Candidate]:
     """The best candidates for the winner's place."""
     candidates, evidence = links.findings.candidates, links.findings.evidence
     place = candidates["place"][winner]

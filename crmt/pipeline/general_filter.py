@@ -19,7 +19,8 @@ from crmt.link.tallies import CONCEPT_TALLIES, count_tallies, merge_tallies, rea
 from crmt.ontology.memory import Lexicons, build_memory
 from crmt.recipes.recipe import Recipe
 
-RECIPE = Recipe(detector=LookupSettings(name="lookup"), linker=RankerSettings(name="ranker"))
+_RANKER = RankerSettings(name="ranker")
+RECIPE = Recipe(detector=LookupSettings(name="lookup"), linker=_RANKER)
 
 
 def lookup_examples(lesson: Lesson, detector: Lookup) -> Examples:
@@ -37,7 +38,7 @@ def fit_filter(sets: Sequence[Examples]) -> Ranker:
         counts = read_tallies(tallies, keys) - read_tallies(share, keys)
         enter_tallies(counts.round(2).clip(0), examples.findings)
     groups = np.arange(len(sets)).repeat([len(each.labels) for each in sets])
-    return fit_trees(tallies, sets, groups, RECIPE.linker, RECIPE.seed)
+    return fit_trees(tallies, sets, groups, _RANKER, RECIPE.seed)
 
 
 def _general_keys(examples: Examples) -> Array:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
+from crmt import __version__
 from crmt.errors import CrmtError
 from crmt.recipes.recipe import Recipe, describe_faults
 from crmt.storage.atomic import atomic_file
@@ -42,6 +43,14 @@ class LearnedPart(Part):
 class SetEntry(BaseModel):
     learned: LearnedPart
     ontology: OntologyPart
+    encoder: Part | None = None
+    """Other sets may share it."""
+    fingerprint: str = ""
+    """Of all that the set was trained from; empty once its ontology has been replaced."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for part in (self.learned, self.ontology, self.encoder) if part]
 
 
 class Manifest(BaseModel):
@@ -70,10 +79,31 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         manifest = Manifest.model_validate(content)
     except ValidationError as error:
+        if unknown := _unknown_in_recipes(error):
+            raise CrmtError(
+                f"{folder}: the model's recipe has {unknown}, which crmt {__version__} does not "
+                "know. A later release probably made it. Upgrade crmt."
+            ) from error
         raise damaged(path, describe_faults(error)) from error
     if not manifest.sets:
         raise damaged(path, "it lists no set")
     return manifest
+
+
+def _unknown_in_recipes(error: ValidationError) -> str:
+    """A release may add components, settings and choices without a new format version."""
+    unknown = []
+    for fault in error.errors():
+        if fault["loc"][2:4] != ("learned", "recipe"):
+            continue
+        last = fault["loc"][-1]
+        if fault["type"] == "union_tag_invalid":
+            unknown.append(f"the {last} `{fault['ctx']['tag']}`")
+        elif fault["type"] == "extra_forbidden":
+            unknown.append(f"the setting `{last}`")
+        elif fault["type"] == "literal_error":
+            unknown.append(f"`{last}: {fault['input']}`")
+    return " and ".join(dict.fromkeys(unknown))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -8,8 +8,8 @@ import pyarrow as pa
 from crmt.document import GAP, Mention
 from crmt.formats.parquet import MENTION
 from crmt.kernels import Array
+from crmt.link.linker import Chosen
 from crmt.link.places import character_bounds
-from crmt.link.ranker import Chosen
 from crmt.ontology.index import Index
 from crmt.pipeline.windows import Window
 from crmt.text.batch import Batch

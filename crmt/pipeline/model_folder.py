@@ -21,6 +21,7 @@ from crmt.pipeline.manifest import (
 )
 from crmt.sets import CORE, EXTENSIONS
 from crmt.storage.atomic import atomic_folder
+from crmt.storage.checksums import sha256_of
 from crmt.storage.folder import is_remote, open_folder
 from crmt.storage.locks import LEASES, exclusive
 from crmt.storage.remote import local_folder, upload_folder
@@ -45,8 +46,13 @@ class Packed(NamedTuple):
 
     def write(self, parts: Path) -> None:
         (parts / self.folder).mkdir(parents=True, exist_ok=True)
-        for name, content in self.contents.items():
-            (parts / self.folder / name).write_bytes(content)
+        try:
+            for name, content in self.contents.items():
+                (parts / self.folder / name).write_bytes(content)
+        except OSError:
+            # The room is needed to put the finished sets in.
+            shutil.rmtree(parts / self.folder, ignore_errors=True)
+            raise
 
 
 def pack(name: str, save: Callable[[Path], None]) -> Packed:
@@ -72,17 +78,17 @@ def checked_part(model: Path, part: Part) -> Path:
         path = folder / name
         if not path.is_file():
             raise damaged(path, "this file is missing")
-        with path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != checksum:
-                raise damaged(path, "this file is not as it was written")
+        if sha256_of(path) != checksum:
+            raise damaged(path, "this file is not as it was written")
     return folder
 
 
 class ModelUpdate:
     """New sets on their way into a model. Nothing shows there until all have come."""
 
-    def __init__(self, staging: Path, current: Manifest) -> None:
+    def __init__(self, staging: Path, current: Manifest, model: Path | None = None) -> None:
         self.current = current
+        self._model = model
         self.sets: dict[str, SetEntry] = {}
         self._staging = staging
 
@@ -90,10 +96,22 @@ class ModelUpdate:
         """Names that differ only in letter case are one set."""
         return next((known for known in self.current.sets if known.lower() == name.lower()), name)
 
+    def holds(self, name: str, fingerprint: str) -> bool:
+        """Whether the model has the set as it would be trained now and, if it is local, whole."""
+        entry = self.current.sets.get(self.spelling_of(name))
+        if entry is None or entry.fingerprint != fingerprint:
+            return False
+        try:
+            return not self._model or all(checked_part(self._model, each) for each in entry.parts)
+        except CrmtError:
+            return False
+
     def put(self, name: str, entry: SetEntry, *parts: Packed) -> None:
-        self.sets[self.spelling_of(name)] = entry
         for part in parts:
-            part.write(self._staging / PARTS)
+            if not (self._staging / PARTS / part.folder).exists():
+                part.write(self._staging / PARTS)
+        # Last, so that a set whose files did not fit on the disk stays out of the model.
+        self.sets[self.spelling_of(name)] = entry
 
 
 @contextmanager
@@ -111,9 +129,10 @@ def updating(location: str | Path) -> Iterator[ModelUpdate]:
     model.parent.mkdir(parents=True, exist_ok=True)
     home = model if model.is_dir() else model.parent
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=home) as scratch:
-        update = ModelUpdate(Path(scratch), current)
+        update = ModelUpdate(Path(scratch), current, model)
         yield update
-        _commit(Path(scratch), model, update.sets)
+        if update.sets:
+            _commit(Path(scratch), model, update.sets)
 
 
 def _manifest_if_any(model: Path) -> Manifest:
@@ -167,8 +186,9 @@ def _updating_remote(location: str) -> Iterator[ModelUpdate]:
             raise CrmtError(f"{remote}: this exists and is not a model. Choose a new folder.")
         update = ModelUpdate(Path(scratch), _manifest_if_any(Path(scratch)))
         yield update
-        write_manifest(Path(scratch), _with_sets(update.current, update.sets))
-        upload_folder(Path(scratch), location, last=MANIFEST)
+        if update.sets:
+            write_manifest(Path(scratch), _with_sets(update.current, update.sets))
+            upload_folder(Path(scratch), location, last=MANIFEST)
 
 
 def _with_sets(manifest: Manifest, sets: Mapping[str, SetEntry]) -> Manifest:
@@ -179,7 +199,7 @@ def _with_sets(manifest: Manifest, sets: Mapping[str, SetEntry]) -> Manifest:
 
 
 def _parts_of(manifest: Manifest) -> list[Part]:
-    return [part for entry in manifest.sets.values() for part in (entry.learned, entry.ontology)]
+    return [part for entry in manifest.sets.values() for part in entry.parts]
 
 
 def locate(location: str | Path | None) -> Path:

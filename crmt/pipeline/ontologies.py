@@ -1,5 +1,6 @@
 """Putting an ontology into a model, without training."""
 
+import logging
 from pathlib import Path
 
 from crmt.errors import CrmtError
@@ -10,6 +11,8 @@ from crmt.pipeline.manifest import LearnedPart, SetEntry
 from crmt.pipeline.model_folder import GENERAL_FILTER, repack, updating
 from crmt.pipeline.parts import pack_ontology
 from crmt.sets import new_set_name
+
+logger = logging.getLogger(__name__)
 
 FILTER_RECORD = "part.json"
 
@@ -33,7 +36,14 @@ def add_ontology(path: Path, model: str | Path, set_name: str) -> tuple[str, Set
             )
         part, indexed = pack_ontology(name, Index.build(own), ontology, selection)
         if old:
-            update.put(name, SetEntry(learned=old.learned, ontology=part), indexed)
+            entry = SetEntry(learned=old.learned, ontology=part, encoder=old.encoder)
+            update.put(name, entry, indexed)
+            if old.learned.recipe.learns_ids:
+                logger.warning(
+                    "%s has a recipe that learns its ids, so it needs retraining for new terms. "
+                    "Run `crmt train` with --ontology %s --sets %s.",
+                    *(name, path, name),
+                )
         else:
             learned = LearnedPart.model_validate_json((GENERAL_FILTER / FILTER_RECORD).read_bytes())
             entry = SetEntry(learned=learned, ontology=part)

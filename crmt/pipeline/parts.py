@@ -12,6 +12,7 @@ from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe
 
 _LIBRARIES = ("crmt", "lightgbm", "numpy", "python-crfsuite")
+_NEURAL_LIBRARIES = ("OpenNMT-py", "torch", "transformers")
 
 
 def pack_ontology(
@@ -32,6 +33,7 @@ def pack_learned(
     name: str, recogniser: Recogniser, recipe: Recipe, ids: Sequence[str]
 ) -> tuple[LearnedPart, Packed]:
     packed = pack(f"{name}-learned", recogniser.save)
-    libraries = {library: version(library) for library in _LIBRARIES}
+    used = _LIBRARIES + _NEURAL_LIBRARIES if recipe.is_neural else _LIBRARIES
+    libraries = {library: version(library) for library in used}
     part = LearnedPart(**packed.fields(), recipe=recipe, documents=tuple(ids), libraries=libraries)
     return part, packed

@@ -1,46 +1,49 @@
-"""One set's detector and linker, with the ontology that they work on."""
+"""One set's tagger, with the ontology that it works on."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from crmt.detect.fast_crf import FastCrf
-from crmt.detect.lookup import Lookup
-from crmt.detect.spans import Detector, Lesson
-from crmt.link.ranker import Links, Ranker
+from crmt.detect.readings import Head
+from crmt.detect.spans import Lesson
+from crmt.joint.tagger import Tagger
+from crmt.link.linker import Chosen
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, load_memory, save_memory
+from crmt.pipeline.two_steps import TwoSteps
+from crmt.recipes.components import component_class
 from crmt.recipes.recipe import Recipe
 from crmt.text.batch import Batch
-
-DETECTORS: dict[str, type[Detector]] = {"fast-crf": FastCrf, "lookup": Lookup}
+from crmt.workshop import Workshop
 
 
 @dataclass(frozen=True)
 class Recogniser:
     index: Index
     lexicons: Lexicons
-    detector: Detector
-    linker: Ranker
+    tagger: Tagger
 
     @classmethod
-    def fit(cls, lesson: Lesson, recipe: Recipe) -> Self:
-        detector, spans = DETECTORS[recipe.detector.name].fit(lesson, recipe.detector, recipe.seed)
-        linker = Ranker.fit(lesson, spans, recipe.linker, recipe.seed)
-        return cls(lesson.index, lesson.lexicons._replace(cross_fit=False), detector, linker)
+    def fit(cls, lesson: Lesson, recipe: Recipe, workshop: Workshop) -> Self:
+        if recipe.tagger:
+            tagger = component_class(recipe.tagger.name).fit(lesson, recipe.tagger, workshop)
+        else:
+            tagger = TwoSteps.fit(lesson, recipe, workshop)
+        return cls(lesson.index, lesson.lexicons._replace(cross_fit=False), tagger)
 
-    def predict(self, batch: Batch, min_score: float | None = None) -> Links:
-        spans = self.detector.predict(batch, self.lexicons)
-        return self.linker.predict(batch, spans, self.index, self.lexicons, min_score)
+    def predict(self, batch: Batch, min_score: float | None = None) -> Chosen:
+        return self.tagger.tag(batch, self.index, self.lexicons, min_score)
 
     def save(self, folder: Path) -> None:
         """Save what was learned. The index is a part of its own."""
         save_memory(folder, self.lexicons.memory, self.index)
-        self.detector.save(folder)
-        self.linker.save(folder)
+        self.tagger.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, index: Index, recipe: Recipe) -> Self:
-        lexicons = Lexicons(index.names, load_memory(folder, index))
-        detector = DETECTORS[recipe.detector.name].load(folder)
-        return cls(index, lexicons, detector, Ranker.load(folder))
+    def load(cls, folder: Path, index: Index, recipe: Recipe, head: Head | None) -> Self:
+        heads = [head] if head else []
+        if recipe.tagger:
+            tagger = component_class(recipe.tagger.name).load(folder, recipe.tagger, index, *heads)
+        else:
+            tagger = TwoSteps.load(folder, recipe, index, *heads)
+        return cls(index, Lexicons(index.names, load_memory(folder, index)), tagger)

@@ -1,40 +1,32 @@
-"""Training a recipe on a corpus, set by set."""
+"""Training a recipe on a corpus, into a model."""
 
 import logging
-import time
-from collections import defaultdict
-from collections.abc import Container, Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from crmt.detect.spans import Lesson
+from crmt import __version__
+from crmt.detect.spans import corpus_fingerprint
 from crmt.document import Document
+from crmt.encoder.runs import Gold, run_fingerprint
 from crmt.errors import CrmtError
+from crmt.executor import Executor, Loop
 from crmt.formats.corpus import Corpus
-from crmt.ontology.hierarchy import Hierarchy
+from crmt.neural.extra import require_neural
 from crmt.ontology.index import Index
-from crmt.ontology.lexicon import SHARED
-from crmt.ontology.memory import Lexicons, build_memory
-from crmt.ontology.terms import Ontology
-from crmt.pipeline.annotator import Annotator
-from crmt.pipeline.executor import Executor, Loop
-from crmt.pipeline.manifest import SetEntry
-from crmt.pipeline.model_folder import Packed, updating
-from crmt.pipeline.parts import pack_learned, pack_ontology
-from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.annotator import Annotator, load
+from crmt.pipeline.encoders import encoder_groups, tune_encoders
+from crmt.pipeline.manifest import Part
+from crmt.pipeline.model_folder import updating
+from crmt.pipeline.set_training import Cost, SetTraining, Trained, require_annotations
 from crmt.recipes.recipe import Recipe, read_recipe
-from crmt.text.batch import Batch
+from crmt.storage.checksums import sha256_of
+from crmt.workshop import Workshop, fingerprint
+
+__all__ = ["Cost", "cross_validate", "train"]
 
 logger = logging.getLogger(__name__)
-
-
-class _Trained(NamedTuple):
-    name: str
-    entry: SetEntry
-    parts: tuple[Packed, Packed]
-    seconds: float
 
 
 def train(
@@ -42,21 +34,96 @@ def train(
     model: str | Path,
     *,
     sets: Sequence[str],
-    recipe: str = "fast",
+    recipe: str | Recipe = "fast",
     documents: Sequence[str] | None = None,
     executor: Executor | None = None,
     trained_concepts_only: bool = False,
-) -> None:
-    """Train the sets and put them into the model, all at once. Its other sets are kept."""
-    ids = tuple(corpus.training_ids if documents is None else documents)
-    task = partial(_train_set, corpus, ids, read_recipe(recipe), trained_concepts_only)
-    # The slowest first, so that no core waits for one at the end.
-    ordered = sorted(sets, key=lambda name: -corpus.ontology_path(name).stat().st_size)
+    checkpoints: Path | None = None,
+) -> list[Cost]:
+    """Train the sets that the model lacks as they would now be, and put them in all at once.
+
+    Its other sets are kept. If a set fails, those that were finished by then are still put in.
+    """
+    training = _prepare(corpus, recipe, documents, checkpoints)
+    training = replace(training, trained_concepts_only=trained_concepts_only)
+    costs: list[Cost] = []
+    failure = None
     with updating(model) as update:
-        logger.info("training %s on %d documents", ", ".join(sets), len(ids))
-        for done, trained in enumerate((executor or Loop()).map(task, ordered), start=1):
-            update.put(trained.name, trained.entry, *trained.parts)
-            logger.info("%s took %.0f s (%d of %d)", trained.name, trained.seconds, done, len(sets))
+        gold = {name: corpus.documents(name, training.ids) for name in sets}
+        fingerprints = _fingerprints(training, gold)
+        if current := [name for name in sets if update.holds(name, fingerprints[name])]:
+            logger.info("up to date already: %s", ", ".join(current))
+        # The slowest first, so that no core waits for one at the end.
+        due = [name for name in sets if name not in current]
+        due.sort(key=lambda name: -corpus.ontology_path(name).stat().st_size)
+        try:
+            for entry, parts, cost in _train_sets(training, gold, due, executor or Loop()):
+                entry.fingerprint = fingerprints[cost.name]
+                update.put(cost.name, entry, *parts)
+                costs.append(cost)
+                logger.info("%s took %.0f s (%d of %d)", *cost[:2], len(costs), len(due))
+        except Exception as error:
+            failure = error
+    if failure:
+        raise failure
+    return costs
+
+
+def _prepare(
+    corpus: Corpus, recipe: str | Recipe, documents: Sequence[str] | None, checkpoints: Path | None
+) -> SetTraining:
+    recipe = read_recipe(recipe) if isinstance(recipe, str) else recipe
+    if recipe.is_neural:
+        require_neural("this recipe")
+    ids = tuple(corpus.training_ids if documents is None else documents)
+    workshop = Workshop(recipe.seed, checkpoints and checkpoints.resolve())
+    return SetTraining(corpus, ids, recipe, workshop)
+
+
+def _fingerprints(training: SetTraining, gold: Gold) -> dict[str, str]:
+    """Of all that each set is made from. Those that share an encoder depend on each other."""
+    corpus, recipe = training.corpus, training.recipe
+    encoders: dict[str, str] = {}
+    for group in encoder_groups(recipe.encoder, list(gold)) if recipe.encoder else []:
+        assert recipe.encoder
+        run = run_fingerprint({name: gold[name] for name in group}, recipe.encoder)
+        encoders |= dict.fromkeys(group, run)
+    fingerprints = {}
+    for name, documents in gold.items():
+        require_annotations(name, documents)
+        ontology = sha256_of(corpus.ontology_path(name))
+        fingerprints[name] = fingerprint(
+            (__version__, recipe, recipe.file_stamps(), encoders.get(name)),
+            (training.ids, corpus_fingerprint(documents)),
+            (ontology, corpus.selection(name).to_dict(), training.trained_concepts_only),
+        )
+    return fingerprints
+
+
+def _train_sets(
+    training: SetTraining, gold: Gold, due: Sequence[str], executor: Executor
+) -> Iterator[Trained]:
+    if not due:
+        return
+    logger.info("training %s on %d documents", ", ".join(due), len(training.ids))
+    recipe = training.recipe
+    if recipe.is_ensemble:
+        workshop = replace(training.workshop, executor=executor)
+        yield from map(replace(training, workshop=workshop), due)
+    elif recipe.encoder:
+        wanted = gold if recipe.encoder.shared else {name: gold[name] for name in due}
+        tuned = tune_encoders(wanted, recipe, training.workshop, executor)
+        training = replace(training, readings={name: tuned[name].readings for name in due})
+        for entry, parts, cost in executor.map(training, due):
+            own = tuned[cost.name]
+            assert own.part
+            entry.encoder = Part(**own.part.fields())
+            peak = max(cost.peak_memory, own.peak_memory)
+            times = cost.seconds + own.seconds, cost.cpu_seconds + own.cpu_seconds
+            cost = Cost(cost.name, *times, peak)
+            yield Trained(entry, (*parts, own.part), cost)
+    else:
+        yield from executor.map(training, due)
 
 
 def cross_validate(
@@ -68,8 +135,8 @@ def cross_validate(
     folds: int = 5,
 ) -> list[Document]:
     """Each document, as annotated by a model that was trained on the other folds."""
-    settings = read_recipe(recipe)
-    gold = corpus.documents(set_name, corpus.training_ids if documents is None else documents)
+    training = _prepare(corpus, recipe, documents, None)
+    gold = corpus.documents(set_name, training.ids)
     if not 2 <= folds <= len(gold):
         raise CrmtError(
             f"{len(gold)} documents cannot make {folds} folds. Ask for 2 to {len(gold)}."
@@ -78,60 +145,14 @@ def cross_validate(
     annotated = list(gold)
     for fold in range(folds):
         others = [document for number, document in enumerate(gold) if number % folds != fold]
-        annotator = Annotator({set_name: _fit(set_name, others, index, settings)}, {})
-        annotated[fold::folds] = annotator.annotate_many(gold[fold::folds])
+        with tempfile.TemporaryDirectory() as scratch:
+            if training.recipe.encoder:
+                ids = [document.id for document in others]
+                train(corpus, scratch, sets=[set_name], recipe=training.recipe, documents=ids)
+                annotator = load(scratch)
+            else:
+                annotator = Annotator({set_name: training.fit(set_name, others, index)}, {})
+            annotated[fold::folds] = annotator.annotate_many(gold[fold::folds])
+            del annotator  # Windows cannot remove files that are mapped.
         logger.info("%s: fold %d of %d is done", set_name, fold + 1, folds)
     return annotated
-
-
-def _train_set(
-    corpus: Corpus, ids: Sequence[str], recipe: Recipe, trained_concepts_only: bool, name: str
-) -> _Trained:
-    started = time.monotonic()
-    documents = corpus.documents(name, ids)
-    selection = corpus.selection(name)
-    ontology = selection.apply(corpus.ontology(name))
-    index = (
-        _index_of_mentioned(ontology, documents) if trained_concepts_only else Index.build(ontology)
-    )
-    ontology_part, indexed = pack_ontology(name, index, ontology, selection)
-    ontology_part.trained_concepts_only = trained_concepts_only
-    # A million terms should not stay in memory while the set trains.
-    del ontology
-    learned_part, learned = pack_learned(name, _fit(name, documents, index, recipe), recipe, ids)
-    entry = SetEntry(learned=learned_part, ontology=ontology_part)
-    return _Trained(name, entry, (learned, indexed), time.monotonic() - started)
-
-
-def _fit(name: str, documents: Sequence[Document], index: Index, recipe: Recipe) -> Recogniser:
-    if not any(document.mentions for document in documents):
-        raise CrmtError(f"the training documents have no {name} annotation. Choose others.")
-    lexicons = Lexicons(index.names, build_memory(documents, index), cross_fit=True)
-    batch = Batch([document.text for document in documents])
-    try:
-        return Recogniser.fit(Lesson(documents, batch, index, lexicons), recipe)
-    except CrmtError as error:
-        raise CrmtError(f"{name}: {error}") from error
-
-
-def _index_of_mentioned(ontology: Ontology, documents: Sequence[Document]) -> Index:
-    """This concept list comes from the labels, so a document is blind to what it alone adds."""
-    mentioned_in: dict[str, set[int]] = defaultdict(set)
-    for number, document in enumerate(documents):
-        for mention in document.mentions:
-            mentioned_in[mention.concept].add(number)
-    sources = {concept: min(s) if len(s) == 1 else SHARED for concept, s in mentioned_in.items()}
-    hierarchy = Hierarchy(ontology)
-    terms = {
-        concept: replace(term, parents=_kept_ancestors(hierarchy, concept, sources))
-        for concept, term in ontology.terms.items()
-        if concept in sources
-    }
-    return Index.build(replace(ontology, terms=terms), sources)
-
-
-def _kept_ancestors(hierarchy: Hierarchy, concept: str, kept: Container[str]) -> tuple[str, ...]:
-    """The nearest ancestors that are kept, which stand in for the parents."""
-    above = [one for one in hierarchy.ancestors(concept) if one in kept and one != concept]
-    further = {far for one in above for far in hierarchy.ancestors(one) if far != one}
-    return tuple(one for one in above if one not in further)

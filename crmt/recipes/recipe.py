@@ -1,25 +1,109 @@
 """Reading and checking a recipe."""
 
 from pathlib import Path
+from typing import Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
+from crmt.detect.bilstm.settings import BiLstmSettings
 from crmt.detect.fast_crf import FastCrfSettings
 from crmt.detect.lookup import LookupSettings
+from crmt.detect.paper_crf.settings import CrfSettings
+from crmt.detect.readings import FOLDS
+from crmt.detect.transformer import TransformerSettings
+from crmt.encoder.settings import EncoderSettings
 from crmt.errors import CrmtError
 from crmt.formats.decoding import read_text
+from crmt.joint.bert import CHOOSING_FOLD, BertSettings
+from crmt.joint.bilstm.settings import JointBiLstmSettings
+from crmt.joint.dictionary import DictionarySettings
+from crmt.joint.stacked import StackedSettings
+from crmt.link.concept_mapper import ConceptMapperSettings
+from crmt.link.lexical import LexicalSettings
 from crmt.link.ranker import RankerSettings
+from crmt.link.translation.settings import TranslationSettings
+from crmt.recipes.components import COMPONENTS, Component
+from crmt.settings import Settings
 
 _FOLDER = Path(__file__).parent
+_Section = TypeVar("_Section", bound=Settings)
 
 
-class Recipe(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+DetectorSettings = (
+    FastCrfSettings | LookupSettings | CrfSettings | BiLstmSettings | TransformerSettings
+)
+LinkerSettings = RankerSettings | LexicalSettings | ConceptMapperSettings | TranslationSettings
+TaggerSettings = DictionarySettings | JointBiLstmSettings | BertSettings | StackedSettings
 
-    detector: FastCrfSettings | LookupSettings = Field(discriminator="name")
-    linker: RankerSettings
-    seed: int = 0
+
+class Recipe(Settings):
+    detector: DetectorSettings | None = Field(default=None, discriminator="name")
+    linker: LinkerSettings | None = Field(default=None, discriminator="name")
+    tagger: TaggerSettings | None = Field(default=None, discriminator="name")
+    encoder: EncoderSettings | None = None
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not (self.detector is None) == (self.linker is None) == (self.tagger is not None):
+            raise ValueError("a recipe names a detector and a linker, or else a tagger")
+        if any(component.reads_encoder for component in self.components) != bool(self.encoder):
+            raise ValueError(
+                "a recipe has an `encoder` section if, and only if, it uses a transformer; "
+                "`encoder: {}` gives the defaults"
+            )
+        return self
+
+    @property
+    def components(self) -> list[Component]:
+        sections = (self.detector, self.linker, self.tagger)
+        return [COMPONENTS[section.name] for section in sections if section]
+
+    @property
+    def is_neural(self) -> bool:
+        return bool(self.encoder) or any(component.is_neural for component in self.components)
+
+    @property
+    def is_ensemble(self) -> bool:
+        return isinstance(self.tagger, JointBiLstmSettings)
+
+    @property
+    def learns_ids(self) -> bool:
+        """Whether a term that is new to the ontology is out of its reach, or part of it."""
+        if isinstance(self.linker, TranslationSettings):
+            return self.linker.target == "id"
+        if isinstance(self.tagger, BertSettings):
+            return self.tagger.merge != "spans"
+        return isinstance(self.tagger, JointBiLstmSettings)
+
+    @property
+    def blind_folds(self) -> tuple[int, ...]:
+        """The folds that each need an encoder that did not see them."""
+        if isinstance(self.tagger, BertSettings) and self.tagger.merge == "best":
+            return (CHOOSING_FOLD,)
+        is_ranked = isinstance(self.linker or self.tagger, RankerSettings | StackedSettings)
+        return tuple(range(FOLDS)) if self.encoder and is_ranked else ()
+
+    def file_stamps(self) -> list[tuple[str, int, int]]:
+        """The size and time of each file that the settings name, such as word vectors."""
+        names: list[object] = []
+        if isinstance(self.detector, BiLstmSettings) and self.detector.elmo:
+            names = [self.detector.elmo.options, self.detector.elmo.weights]
+        if isinstance(self.tagger, JointBiLstmSettings):
+            names = [self.tagger.word_vectors, self.tagger.frequent_concepts]
+        named = (Path(name).expanduser() for name in names if isinstance(name, str))
+        paths = [path for path in named if path.exists()]
+        return [(str(path), path.stat().st_size, int(path.stat().st_mtime)) for path in paths]
+
+    def with_encoder(self, choice: str) -> Self:
+        """`choice` is an encoder's name or folder, or a YAML file of settings to change."""
+        if not self.encoder:
+            raise CrmtError("this recipe has no transformer. Leave --encoder out.")
+        changes = {"name": choice}
+        if Path(choice).suffix.lower() in (".yaml", ".yml"):
+            changes = _read_yaml(Path(choice), EncoderSettings).model_dump(exclude_unset=True)
+        return self.model_copy(update={"encoder": self.encoder.model_copy(update=changes)})
 
 
 def read_recipe(name: str) -> Recipe:
@@ -30,8 +114,12 @@ def read_recipe(name: str) -> Recipe:
         raise CrmtError(
             f"there is no recipe {name!r}. Give a YAML file, or: {', '.join(built_in)}."
         )
+    return _read_yaml(path, Recipe)
+
+
+def _read_yaml(path: Path, kind: type[_Section]) -> _Section:
     try:
-        return Recipe.model_validate(yaml.safe_load(read_text(path)))
+        return kind.model_validate(yaml.safe_load(read_text(path)))
     except yaml.YAMLError as error:
         raise CrmtError(f"{path}: this is not YAML: {' '.join(str(error).split())}") from error
     except ValidationError as error:

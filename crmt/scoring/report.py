@@ -20,7 +20,8 @@ class SetReport:
     discontinuous_spans: Counts
     discontinuous: Counts
     unseen: Counts | None
-    calibration_error: float | None
+    outcomes: Sequence[tuple[float, bool]]
+    """Each prediction's score, and whether it is exactly right."""
     mistakes: Sequence[tuple[Document, Match, str]]
     """Each match that is not exact, with its kind of error."""
 
@@ -31,6 +32,10 @@ class SetReport:
     @property
     def rows(self) -> list[Counts]:
         return [counts or Counts() for counts in self.by_document.values()]
+
+    @property
+    def calibration_error(self) -> float | None:
+        return diagnostics.calibration_error(self.outcomes)
 
     @cached_property
     def f1_interval(self) -> tuple[float, float]:
@@ -93,7 +98,7 @@ def report_set(
         discontinuous_spans=discontinuous_spans,
         discontinuous=discontinuous,
         unseen=None if training_concepts is None else unseen,
-        calibration_error=diagnostics.calibration_error(outcomes),
+        outcomes=outcomes,
         mistakes=mistakes,
     )
 

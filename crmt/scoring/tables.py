@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from statistics import fmean
 
-from crmt.scoring.diagnostics import f1_interval
+from crmt.scoring.diagnostics import calibration_error, f1_interval
+from crmt.scoring.linking import LinkingReport
 from crmt.scoring.metric import Counts
 from crmt.scoring.report import SetReport
 
@@ -27,7 +28,7 @@ def summary_table(reports: Sequence[SetReport]) -> str:
         means = [fmean(getattr(report.total, name) for report in reports) for name in _SCORES]
         interval = f1_interval([report.rows for report in reports])
         rows.append(["mean", "", "", *map(_decimals, means), _range(interval)])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def details_table(reports: Sequence[SetReport]) -> str:
@@ -39,8 +40,24 @@ def details_table(reports: Sequence[SetReport]) -> str:
     for report in reports:
         rows.append([report.name, *_details([report]), _decimals(report.calibration_error)])
     if len(reports) > 1:
-        rows.append(["pooled", *_details(reports), ""])
-    return _aligned(rows)
+        pooled = calibration_error([each for report in reports for each in report.outcomes])
+        rows.append(["pooled", *_details(reports), _decimals(pooled)])
+    return aligned(rows)
+
+
+def linking_table(reports: Sequence[LinkingReport]) -> str:
+    """A row for each set, and for several sets the unweighted mean of those that have a figure."""
+    rows = [
+        ["", "All", "", "", "Seen", "", "", "Unseen", "", "", "", "Non-existent,"],
+        ["Set", *["mentions", "ids", "characters"] * 3, "Unanswered", "of errors"],
+    ]
+    figures = [_linking_figures(report) for report in reports]
+    for report, row in zip(reports, figures, strict=True):
+        rows.append([report.name, *(str(x) if isinstance(x, int) else _decimals(x) for x in row)])
+    if len(reports) > 1:
+        shares = ([x for x in each if isinstance(x, float)] for each in zip(*figures, strict=True))
+        rows.append(["mean", *(_decimals(fmean(each)) if each else "" for each in shares)])
+    return aligned(rows)
 
 
 def official_tsv(report: SetReport) -> str:
@@ -52,6 +69,14 @@ def official_tsv(report: SetReport) -> str:
         scores = map(_decimals, (counts.ser, counts.precision, counts.recall, counts.f1))
         lines.append("\t".join([name, *errors, *sizes, *scores]))
     return "\n".join(lines) + "\n"
+
+
+def _linking_figures(report: LinkingReport) -> list[float | None]:
+    figures = report.to_dict()
+    groups = (figures, figures["seen"] or {}, figures["unseen"] or {})
+    names = ("mentions", "accuracy", "character_accuracy")
+    accuracies = [group.get(name) for group in groups for name in names]
+    return [*accuracies, figures["unanswered"], figures["nonexistent"]]
 
 
 def _details(reports: Sequence[SetReport]) -> list[str]:
@@ -85,7 +110,7 @@ def _range(interval: tuple[float, float]) -> str:
     return f"{interval[0]:.3f} to {interval[1]:.3f}"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = (
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows

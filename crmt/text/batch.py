@@ -33,6 +33,11 @@ class Batch:
         first = np.searchsorted(ends, offset + span[0], side="right")
         return int(first), int(np.searchsorted(starts, offset + span[1]))
 
+    def distinct_words(self) -> list[str]:
+        """As they are written, in the order of `words`."""
+        firsts = self.tokens[np.unique(self.tokens["word"], return_index=True)[1]]
+        return [self.text[start:end] for start, end in firsts[["start", "end"]].tolist()]
+
     def uses(self, documents: Array, roots: Array) -> Array:
         """Whether each document has a word with the root beside it (its low 32 bits)."""
         wanted = self._root_keys(documents, roots)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crmt.kernels import NO_KEY, Array, Key, Record, tiny_step
+from crmt.kernels import NO_KEY, Array, Key, Record, combine, step, tiny_step
 
 
 class Phrase(NamedTuple):
@@ -35,3 +35,12 @@ def add_tokens(phrase: Phrase, tokens: Array, words: Array, start: int, end: int
     for i in range(start, end):
         phrase = add_word(phrase, words[tokens[i]["word"]])
     return phrase
+
+
+@step
+def wordless_phrase(tokens: Array, words: Array, start: int, end: int) -> Phrase:
+    """A phrase of signs alone is spelled by them, as each "-" in "Trp53-/-" is."""
+    key = NO_KEY
+    for i in range(start, end):
+        key = combine(key, words[tokens[i]["word"]]["root"])
+    return Phrase(key, key, key, key)

@@ -97,6 +97,7 @@ _DOUBLED = re.compile(r"(?<=...)([bdglmnprt])\1$")
 _PREFIX = re.compile(
     r"(?:ante|anti|auto|bi|co|dys|extra|hetero|homo|hyper|hypo|inter|intra|juxta|mal|micro|mid|mis"
     r"|mono|multi|non|over|peri|poly|post|pre|re|sub|super|trans|under|un)(?=[a-z]{4})"
+    r"|(?:kilo|macro|mega|nano|oligo)(?=[a-z]{4})|[km](?=bp?$)"
 )
 
 STOP_WORDS = frozenset({"the", "an", "of", "to", "in", "for", "by", "from", "with", "within"})

@@ -49,7 +49,7 @@ def test_span_probabilities_equal_sums_over_crfsuites_sequences(trained, text):
             expected[mention.span()] = expected.get(mention.span(), 0) + probability
 
     spans = chain.spans(batch.arrays, features, codes, 0.0).tolist()
-    assert {(start, end): p for start, end, p in spans} == pytest.approx(expected, abs=1e-4)
+    assert {(start, end): p for start, _, _, end, p in spans} == pytest.approx(expected, abs=1e-4)
 
 
 def test_whole_articles_get_crfsuites_marginals_and_its_best_path(trained, toy_craft):
@@ -59,7 +59,7 @@ def test_whole_articles_get_crfsuites_marginals_and_its_best_path(trained, toy_c
     attributes = Attributes(batch.arrays, features, codes)
     spans = chain.spans(batch.arrays, features, codes, 0.0)
     begins = [0.0] * len(batch.tokens)
-    for start, _, probability in spans.tolist():
+    for start, *_, probability in spans.tolist():
         begins[start] += probability
 
     marginals, best_path = [], set()
@@ -68,6 +68,6 @@ def test_whole_articles_get_crfsuites_marginals_and_its_best_path(trained, toy_c
         marginals += [tagger.marginal("B", i) for i in range(end - start)]
         best_path |= {(start + m.start(), start + m.end()) for m in re.finditer("BI*", tags)}
     assert begins == pytest.approx(marginals, abs=1e-4)
-    confident = {(start, end) for start, end, p in spans.tolist() if p > 0.7}
+    confident = {(start, end) for start, _, _, end, p in spans.tolist() if p > 0.7}
     assert len(confident) > 50
     assert confident <= best_path

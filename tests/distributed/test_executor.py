@@ -65,7 +65,7 @@ def test_a_task_that_keeps_killing_its_worker_is_one_message(connected, capfd):
 
 
 def test_more_memory_than_any_node_has_is_refused(connected):
-    with pytest.raises(CrmtError, match=r"needs 3\.0 GiB.*offers 2\.0 GiB"):
+    with pytest.raises(CrmtError, match=r"needs .*3\.0 GiB.*offers .*2\.0 GiB"):
         list(RayExecutor(memory_per_task=3 * GIB).map(abs, [1]))
 
 

@@ -12,5 +12,6 @@ def test_sums_equal_lightgbms():
     settings = {"objective": "cross_entropy", "max_depth": DEPTH, "num_threads": 1, "verbose": -1}
     booster = lightgbm.train(settings, lightgbm.Dataset(rows, labels), 30)
     sums = np.zeros(len(rows), np.float32)
-    add_forest(compile_forest(booster.dump_model()), rows, sums)
-    assert sums == pytest.approx(booster.predict(rows, raw_score=True), abs=1e-4)
+    wanted = random.random(len(rows)) < 0.8
+    add_forest(compile_forest(booster.dump_model()), rows, np.flatnonzero(wanted), sums)
+    assert sums == pytest.approx(booster.predict(rows, raw_score=True) * wanted, abs=1e-4)

@@ -1,6 +1,8 @@
+import bz2
 import gzip
 import hashlib
 import json
+import lzma
 import zipfile
 
 import openpyxl
@@ -241,12 +243,23 @@ def test_workbook(tmp_path):
         ('id,name\nA:1,"pain\nA:2,ache\n', "Check its quotes"),
         (gzip.compress(OBO.encode())[:-20], "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
+        (bz2.compress(OBO.encode()), "only gzip and zip"),
+        (lzma.compress(OBO.encode()), "only gzip and zip"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_bad_files_get_a_message(read, content, message):
     with pytest.raises(CrmtError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(("field", "value"), [("flag_bits", 1), ("compress_type", 9)])
+def test_an_encrypted_or_deflate64_zip_gets_a_message(tmp_path, field, value):
+    with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
+        archive.writestr("x.obo", OBO)
+        setattr(archive.getinfo("x.obo"), field, value)
+    with pytest.raises(CrmtError, match="cannot be unzipped"):
+        read_ontology(tmp_path / "x.zip")
 
 
 def test_decompression_is_bounded(read, monkeypatch):

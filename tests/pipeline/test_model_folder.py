@@ -6,6 +6,7 @@ import pytest
 import crmt
 from crmt.formats.corpus import open_corpus
 from crmt.pipeline.training import train
+from crmt.recipes.recipe import read_recipe
 
 TEXT = "We counted neurons in the liver."
 
@@ -25,6 +26,15 @@ def edit_manifest(model, change):
     manifest = json.loads((model / "manifest.json").read_bytes())
     change(manifest)
     (model / "manifest.json").write_text(json.dumps(manifest))
+
+
+def recipe_in(manifest):
+    return manifest["sets"]["CL"]["learned"]["recipe"]
+
+
+def test_the_manifest_holds_every_setting_so_that_defaults_may_change(model):
+    recipe = recipe_in(json.loads((model / "manifest.json").read_bytes()))
+    assert recipe == read_recipe("fast").model_dump(mode="json")
 
 
 def test_the_manifest_says_what_a_set_was_made_from(model):
@@ -58,6 +68,13 @@ def test_every_damaged_file_is_named(model):
         (lambda m: m.update(sets={}), "damaged"),
         (lambda m: m["sets"]["CL"].pop("learned"), "damaged.*CL.learned"),
         (lambda m: m["sets"]["CL"]["learned"].update(folder="../up"), "damaged.*folder"),
+        (lambda m: recipe_in(m)["linker"].update(trees="many"), "damaged.*trees"),
+        (lambda m: recipe_in(m)["linker"].update(name="new"), "the linker `new`.*Upgrade crmt"),
+        (lambda m: recipe_in(m)["linker"].update(depth=3), "the setting `depth`.*Upgrade crmt"),
+        (
+            lambda m: recipe_in(m).update(linker={"name": "translation", "target": "iri"}),
+            "`target: iri`.*Upgrade crmt",
+        ),
     ],
 )
 def test_a_bad_manifest_stops_loading_and_training_and_nothing_changes(

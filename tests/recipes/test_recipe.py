@@ -16,7 +16,7 @@ def test_a_file_sets_what_it_names_and_the_rest_is_as_in_fast(tmp_path):
     ("content", "message"),
     [
         ("detector: {name: fast-crf, l3: 1}\nlinker: {name: ranker}", "l3: Extra inputs"),
-        ("detector: {name: crf}\nlinker: {name: ranker}", "'fast-crf', 'lookup'"),
+        ("detector: {name: hmm}\nlinker: {name: ranker}", "'fast-crf', 'lookup'"),
         ("detector: {name: fast-crf}\nlinker: {name: ranker, threshold: 2}", "less than 1"),
         ("detector: [", "not YAML"),
         ("", "the file: "),
@@ -32,3 +32,35 @@ def test_faults_are_named(tmp_path, content, message):
 def test_an_unknown_name_lists_the_known():
     with pytest.raises(CrmtError, match=r"no recipe 'slow'.*fast"):
         read_recipe("slow")
+
+
+def test_an_encoder_file_changes_the_settings_that_it_names(tmp_path):
+    recipe, changes = tmp_path / "recipe.yaml", tmp_path / "short.yaml"
+    recipe.write_text("encoder: {window: 64, epochs: 9}\ntagger: {name: bert}")
+    changes.write_text("epochs: 2")
+    encoder = read_recipe(str(recipe)).with_encoder("mine").with_encoder(str(changes)).encoder
+    assert (encoder.name, encoder.window, encoder.epochs) == ("mine", 64, 2)
+    changes.write_text("epochs: 0")
+    with pytest.raises(CrmtError, match=r"short\.yaml: epochs"):
+        read_recipe("accurate").with_encoder(str(changes))
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("detector: {name: fast-crf, l1: .inf}\nlinker: {name: ranker}", "finite number"),
+        ("tagger: {name: dictionary}\nseed: 4294967296", "seed: Input should be less than"),
+    ],
+)
+def test_numbers_that_could_not_be_stored_or_used_are_refused(tmp_path, text, fault):
+    (tmp_path / "recipe.yaml").write_text(text)
+    with pytest.raises(CrmtError, match=fault):
+        read_recipe(str(tmp_path / "recipe.yaml"))
+
+
+def test_a_file_under_the_home_folder_is_watched_for_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "words.vec").write_text("1 2")
+    (tmp_path / "recipe.yaml").write_text("tagger: {name: joint-bilstm, word_vectors: ~/words.vec}")
+    ((path, size, _),) = read_recipe(str(tmp_path / "recipe.yaml")).file_stamps()
+    assert (path, size) == (str(tmp_path / "words.vec"), 3)

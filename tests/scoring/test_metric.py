@@ -10,6 +10,7 @@ from crmt.ontology.terms import Ontology, Term
 from crmt.scoring.diagnostics import calibration_error, f1_interval
 from crmt.scoring.metric import Counts, Scorer
 from crmt.scoring.report import report_set
+from crmt.scoring.tables import details_table
 
 TERMS = [Term("X:1"), Term("X:2", parents=("X:1",)), Term("X:3", parents=("X:1",)), Term("X:9")]
 ONTOLOGY = Ontology({term.id: term for term in TERMS})
@@ -107,6 +108,8 @@ def test_report():
     assert (report.discontinuous_spans.f1, report.discontinuous.f1) == (1, pytest.approx(SIBLINGS))
     assert (report.unseen.precision, report.unseen.recall) == (1, 0.5)
     assert report.calibration_error == pytest.approx((0.25 + 0.15) / 2)
+    sure = replace(report, outcomes=[(1.0, True)] * 2)
+    assert details_table([report, sure]).split()[-1] == "0.1000"
     assert len(report.mistakes) == 3
     assert report_set("X", OFFICIAL, gold, {"a": found}).total.gold == 3
 

@@ -38,3 +38,8 @@ def test_strangers_stay_apart(pair):
 def test_prefixes():
     words = ["postnatal", "Overexpression", "posts", "PREX", "neuron"]
     assert [prefix_length(word) for word in words] == [4, 4, 0, 0, 0]
+
+
+def test_a_unit_has_a_prefix():
+    words = ["kb", "Mbp", "kilobase", "kbd", "mouse"]
+    assert [prefix_length(word) for word in words] == [1, 1, 4, 0, 0]

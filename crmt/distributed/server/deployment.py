@@ -10,11 +10,12 @@ import ray
 from fastapi import FastAPI
 from ray import serve
 
-from crmt.distributed.executor import SINGLE_THREADED
+from crmt.distributed.resources import Needs
 from crmt.distributed.runtime import connect, is_private
 from crmt.distributed.server.app import create_app
 from crmt.distributed.server.guard import token_digest
 from crmt.distributed.server.service import REQUESTS_PER_REPLICA, ModelChoice, Service
+from crmt.distributed.shares import network_worker
 from crmt.errors import CrmtError
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ def running_server(
     host: str,
     port: int,
     replicas: int,
+    gpus: float | None,
     token: str | None,
     max_bytes: int,
     max_queued: int,
@@ -47,20 +49,22 @@ def running_server(
     if token is None and not ip_address(host).is_loopback:
         logger.warning("anyone who can reach %s can use the server. Set CRMT_TOKEN.", host)
     # A bad model is then one message, at once, and replicas find the kernels compiled.
-    model.load().annotate("Compile the kernels.")
+    is_neural = _try_out(model)
     deployment = serve.deployment(
         serve.ingress()(Replica),
         name="annotator",
         num_replicas=replicas,
-        ray_actor_options={"num_cpus": 1, "runtime_env": {"env_vars": SINGLE_THREADED}},
         max_ongoing_requests=REQUESTS_PER_REPLICA,
         max_queued_requests=max_queued,
         health_check_period_s=1,
         graceful_shutdown_wait_loop_s=0.2,
         max_constructor_retry_count=3,
     )
-    application = deployment.bind(model, token_digest(token) if token else None, max_bytes)
     with connect(address, cpus=replicas), _ray_serve(host, port):
+        needs = network_worker(replicas, gpus) if is_neural else Needs()
+        application = deployment.options(ray_actor_options=needs.options()).bind(
+            model, token_digest(token) if token else None, max_bytes
+        )
         free = ray.available_resources().get("CPU", 0)
         if free < replicas and not is_private():
             logger.warning("waiting for %d CPUs: the cluster has %d free", replicas, free)
@@ -75,6 +79,13 @@ def running_server(
                 "the same path or on S3."
             ) from error
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _try_out(model: ModelChoice) -> bool:
+    """Annotate a little, and say whether the model is neural."""
+    annotator = model.load()
+    annotator.annotate("Compile the kernels.")
+    return annotator.is_neural
 
 
 def _free_endpoint(host: str, port: int) -> tuple[str, int]:

@@ -1,0 +1,1 @@
+"""The BiLSTM span detectors of Boguslav et al."""

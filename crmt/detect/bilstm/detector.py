@@ -1,0 +1,67 @@
+"""The BiLSTM, with or without a CRF, character embeddings and ELMo, as a detector."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from crmt.detect.bilstm.elmo import Elmo
+from crmt.detect.bilstm.features import encode, feature_keys
+from crmt.detect.bilstm.network import Network
+from crmt.detect.bilstm.settings import BiLstmSettings
+from crmt.detect.bilstm.training import epochs, prepare
+from crmt.detect.spans import Lesson
+from crmt.detect.tags import tags_to_spans
+from crmt.kernels import Array
+from crmt.neural.batching import pieces
+from crmt.neural.devices import best_device
+from crmt.neural.weights import load_weights, save_weights
+from crmt.ontology.memory import Lexicons
+from crmt.storage.arrays import load_array, save_array
+from crmt.text.batch import Batch
+from crmt.workshop import Workshop
+
+logger = logging.getLogger(__name__)
+
+_WEIGHTS = "bilstm.safetensors"
+_VOCABULARY = "bilstm-vocabulary"
+
+
+@dataclass(frozen=True)
+class BiLstm:
+    settings: BiLstmSettings
+    vocabulary: Array
+    network: Network
+    elmo: Elmo | None
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: BiLstmSettings, workshop: Workshop) -> Self:
+        elmo = Elmo.read(settings.elmo) if settings.elmo else None
+        prepared = prepare(lesson, settings, elmo)
+        folder = workshop.folder("bilstm", settings, prepared.fingerprint())
+        sentences = np.arange(len(prepared.sentences) - 1)
+        for epoch, network in epochs(prepared, settings, sentences, workshop.seed, folder):
+            logger.debug("%s: epoch %d is done, on %s", lesson.name, epoch, network.device)
+        return cls(settings, prepared.vocabulary, network, elmo)
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        keys = feature_keys(batch, lexicons, self.settings)
+        text = encode(batch, keys, self.vocabulary, self.settings, self.elmo)
+        tags, confidence = self.network.tag(text, *pieces(text.sentences))
+        return tags_to_spans(tags, text.sentences, confidence)
+
+    def save(self, folder: Path) -> None:
+        save_array(folder, _VOCABULARY, self.vocabulary)
+        save_weights(folder / _WEIGHTS, self.network)
+        if self.elmo:
+            self.elmo.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: BiLstmSettings) -> Self:
+        vocabulary = load_array(folder, _VOCABULARY)
+        elmo = Elmo.load(folder) if settings.elmo else None
+        network = Network(settings, len(vocabulary), elmo.size if elmo else 0)
+        load_weights(folder / _WEIGHTS, network)
+        return cls(settings, vocabulary, network.to(best_device()), elmo)

@@ -1,0 +1,1 @@
+"""The CRF span detector of Boguslav et al."""

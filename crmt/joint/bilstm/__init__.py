@@ -1,0 +1,1 @@
+"""The BiLSTM of Furrer et al., which tags spans and ids together."""

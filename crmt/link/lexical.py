@@ -1,0 +1,55 @@
+"""The lexical linker: the ranker's candidates and trees, for spans that it takes as given.
+
+It learns from gold spans, so a slow detector need not be trained once more for each fold.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field
+
+from crmt.detect.spans import Lesson, gold_spans
+from crmt.kernels import Array
+from crmt.link.linker import Chosen, firm_spans
+from crmt.link.ranker import Ranker, RankerSettings
+from crmt.ontology.index import Index
+from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+from crmt.workshop import Workshop
+
+
+class LexicalSettings(Settings):
+    name: Literal["lexical"]
+    trees: int = Field(default=60, ge=1)
+    threshold: float = Field(default=0.03, gt=0, lt=1)
+
+
+@dataclass(frozen=True)
+class Lexical:
+    ranker: Ranker
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: LexicalSettings, workshop: Workshop) -> Self:
+        own = RankerSettings(name="ranker", trees=settings.trees, threshold=settings.threshold)
+        spans, _ = gold_spans(lesson.batch, lesson.documents)
+        return cls(Ranker.fit_to(lesson, spans, own, workshop.seed))
+
+    def link(
+        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Chosen:
+        spans = firm_spans(batch, spans)
+        concepts, scores = self.ranker.best_concepts(batch, spans, index, lexicons)
+        concepts[scores < self.ranker.calibration.threshold] = -1
+        return Chosen.at(spans, concepts, scores * spans["probability"], min_score)
+
+    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
+        return self.ranker.identify(batch, spans, index, lexicons)
+
+    def save(self, folder: Path) -> None:
+        self.ranker.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: LexicalSettings, index: Index) -> Self:
+        return cls(Ranker.load(folder))

@@ -1,0 +1,1 @@
+"""Linking as translation, with OpenNMT."""

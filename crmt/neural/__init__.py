@@ -1,0 +1,1 @@
+"""What the PyTorch models share. Only `extra` may be imported without torch."""

@@ -1,0 +1,15 @@
+"""Saying early that the `neural` extra is missing."""
+
+from importlib.util import find_spec
+
+from crmt.errors import CrmtError
+
+_MODULES = ("torch", "safetensors", "transformers", "onmt", "h5py")
+
+
+def require_neural(purpose: str) -> None:
+    if missing := [module for module in _MODULES if find_spec(module) is None]:
+        raise CrmtError(
+            f"{purpose} needs the neural extra, as {missing[0]} is not installed. In crmt's "
+            'checkout, run: pip install ".[neural]"'
+        )

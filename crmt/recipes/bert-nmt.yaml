@@ -1,0 +1,4 @@
+# The transformer span detector of Boguslav et al., with linking as translation.
+encoder: {}
+detector: {name: transformer}
+linker: {name: translation}

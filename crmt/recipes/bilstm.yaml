@@ -1,0 +1,3 @@
+# The BiLSTM of Boguslav et al., with the lexical linker.
+detector: {name: bilstm}
+linker: {name: lexical}

@@ -1,0 +1,3 @@
+# The CRF of Boguslav et al., with the lexical linker.
+detector: {name: crf}
+linker: {name: lexical}
