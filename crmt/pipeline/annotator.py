@@ -99,7 +99,8 @@ class Annotator:
         """The same for two annotators only if they hold the same data and settings."""
         parts = {name: [part.files for part in e.parts] for name, e in self._entries.items()}
         # Settings that are read at annotation, such as a beam's width, are in no part's files.
-        recipes = [entry.learned.recipe for entry in self._entries.values()]
+        # Only the stored ones count, or a release that adds one would orphan batch output.
+        recipes = [e.learned.recipe.model_dump(exclude_unset=True) for e in self._entries.values()]
         return fingerprint(list(parts.items()), recipes, self._min_score)
 
     @property

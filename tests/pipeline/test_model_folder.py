@@ -7,6 +7,7 @@ import crmt
 from crmt.formats.corpus import open_corpus
 from crmt.pipeline.training import train
 from crmt.recipes.recipe import read_recipe
+from crmt.workshop import fingerprint
 
 TEXT = "We counted neurons in the liver."
 
@@ -35,6 +36,14 @@ def recipe_in(manifest):
 def test_the_manifest_holds_every_setting_so_that_defaults_may_change(model):
     recipe = recipe_in(json.loads((model / "manifest.json").read_bytes()))
     assert recipe == read_recipe("fast").model_dump(mode="json")
+
+
+def test_a_setting_that_is_newer_than_the_model_is_no_part_of_its_fingerprint(model):
+    edit_manifest(model, lambda manifest: recipe_in(manifest)["linker"].pop("trees"))
+    manifest = json.loads((model / "manifest.json").read_bytes())
+    files = [manifest["sets"]["CL"][part]["files"] for part in ("learned", "ontology")]
+    stored = fingerprint([("CL", files)], [recipe_in(manifest)], None)
+    assert crmt.load(model, sets="CL").fingerprint == stored
 
 
 def test_the_manifest_says_what_a_set_was_made_from(model):
