@@ -27,6 +27,8 @@ def write_encoder(folder, *, cased=False, old=False):
     words = sorted(set(re.findall("[A-Za-z]{2,}", text if cased else text.lower())))
     characters = [*letters, *string.digits]
     pieces = [*SPECIAL, *words, *characters, *string.punctuation, *(f"##{c}" for c in characters)]
+    # As in BERT's uncased vocabulary, where this capital has no small form.
+    pieces += ["\N{DOUBLE-STRUCK CAPITAL R}", "##\N{DOUBLE-STRUCK CAPITAL R}"]
     config = BertConfig(
         vocab_size=len(pieces),
         hidden_size=32,

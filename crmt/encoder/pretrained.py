@@ -16,7 +16,7 @@ _ADVICE = "Give --encoder a name on the Hugging Face hub, or a folder that holds
 
 def read_pretrained(name: str) -> tuple[Any, Tokenizer]:
     try:
-        with _quiet():
+        with quiet():
             config = _read_config(name)
             tokeniser = _read_tokeniser(name, config)
             encoder, report = AutoModel.from_pretrained(
@@ -52,7 +52,7 @@ def _read_tokeniser(name: str, config: Any) -> Tokenizer:
     if not pieces:
         raise CrmtError(f"the encoder {name} has no vocab.txt or tokenizer.json. {_ADVICE}")
     # A bare vocab.txt is taken to be uncased, which would spoil a cased encoder.
-    if getattr(loaded, "do_lower_case", False) and any(each.istitle() for each in pieces):
+    if getattr(loaded, "do_lower_case", False) and _is_cased(pieces):
         loaded = AutoTokenizer.from_pretrained(name, config=config, do_lower_case=False)
     tokeniser = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
     tokeniser.no_truncation()
@@ -60,9 +60,14 @@ def _read_tokeniser(name: str, config: Any) -> Tokenizer:
     return tokeniser
 
 
+def _is_cased(pieces: list[str]) -> bool:
+    """An uncased vocabulary may have capitals too, in signs and in markers such as [E1]."""
+    return any(each.isascii() and each.isalpha() and each.istitle() for each in pieces)
+
+
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """A pretraining head that goes unused is no news."""
+def quiet() -> Iterator[None]:
+    """No progress bars, and no word of a pretraining head that goes unused."""
     level = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
