@@ -8,13 +8,15 @@ from typing import Any, Self
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel
+from transformers import AutoModel
 
 from crmt.detect import iobes, tags
 from crmt.encoder.pieces import SHAPES, Inputs
+from crmt.encoder.pretrained import quiet
+from crmt.errors import CrmtError
 from crmt.neural.weights import load_weights, save_weights
 
-_WEIGHTS_FILE = "encoder.safetensors"
+_WEIGHTS_FILE = "heads.safetensors"
 _TOKENISER_FILE = "tokenizer.json"
 _HEADS_FILE = "heads.json"
 # Nearly every token is outside any mention. Heads that know it from the start learn far sooner.
@@ -65,20 +67,30 @@ class Network(nn.Module):
     def _sizes(self, name: str) -> list[int]:
         return [len(tags.TAGS), len(iobes.TAGS), 1 + len(self.concepts[name])]
 
+    def _own_layers(self) -> nn.Module:
+        return nn.ModuleDict({name: own for name, own in self.named_children() if name != "encoder"})
+
     def save(self, folder: Path) -> None:
         """In half precision, which halves the model; the network is of no use afterwards."""
-        config = self.encoder.config.to_dict()
-        config.pop("_name_or_path", None)
-        heads = {"config": config, "concepts": self.concepts, "window": self.window}
+        heads = {"concepts": self.concepts, "window": self.window}
         (folder / _HEADS_FILE).write_text(json.dumps(heads), encoding="utf-8")
         self.tokeniser.save(str(folder / _TOKENISER_FILE), pretty=False)
-        save_weights(folder / _WEIGHTS_FILE, self.half())
+        save_weights(folder / _WEIGHTS_FILE, self._own_layers().half())
+        # In its own layout, which transformers goes on reading when it renames weights.
+        with quiet():
+            self.encoder.half().save_pretrained(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         heads = json.loads((folder / _HEADS_FILE).read_text(encoding="utf-8"))
-        encoder = AutoModel.from_config(AutoConfig.for_model(**heads["config"]))
+        with quiet():
+            encoder, report = AutoModel.from_pretrained(folder, output_loading_info=True)
+        if report["missing_keys"]:
+            raise CrmtError(
+                f"{folder}: this release of transformers wants weights that the encoder lacks, "
+                f"such as {min(report['missing_keys'])}. Install the one in the model's manifest."
+            )
         tokeniser = Tokenizer.from_file(str(folder / _TOKENISER_FILE))
         network = cls(encoder.float(), tokeniser, heads["concepts"], heads["window"])
-        load_weights(folder / _WEIGHTS_FILE, network)
+        load_weights(folder / _WEIGHTS_FILE, network._own_layers())
         return network

@@ -31,8 +31,21 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(
     resumed = tuned_encoder(gold, settings, workshop)
     tuned_encoder(gold, settings, workshop)
     assert steps == list(range(1, max(6, len(steps)) + 1))
-    weights = "encoder.safetensors"
-    assert (resumed / weights).read_bytes() == (unbroken / weights).read_bytes()
+    for weights in ("model.safetensors", "heads.safetensors"):
+        assert (resumed / weights).read_bytes() == (unbroken / weights).read_bytes()
+
+
+def test_a_saved_network_answers_as_before_and_names_no_folder(tiny_encoder, tmp_path):
+    network = Network(*read_pretrained(str(tiny_encoder)), {"CL": ["CL:1"]}, 32).eval()
+    for weights in network.parameters():
+        weights.data.normal_(std=0.2).copy_(weights.half())
+    pieces = Pieces(Batch(["We counted macrophages."]), network.tokeniser)
+    inputs, _ = pieces.inputs(pieces.reading_windows(32))
+    (before,) = network(inputs, ["CL"])
+    network.save(tmp_path)
+    (after,) = Network.load(tmp_path).eval()(inputs, ["CL"])
+    assert all(old.equal(new) for old, new in zip(before, after, strict=True))
+    assert str(tiny_encoder) not in (tmp_path / "config.json").read_text()
 
 
 def test_only_dropout_makes_a_network_answer_differently_in_training(tiny_encoder):
