@@ -143,6 +143,12 @@ class Worker:
             found = self._annotate([texts[place] for place in places])
         except Exception as error:
             if len(places) == 1:
+                # By name, so as not to import torch. Networks read any text in small windows.
+                if type(error).__name__ == "OutOfMemoryError":
+                    raise CrmtError(
+                        "the GPU's memory is full. Give each worker more of it with --gpus, and "
+                        "run the command again: it goes on from here."
+                    ) from error
                 # If even this fails, the fault is the worker's, and no document is to blame.
                 self._annotate(["Neurons."])
                 faults[places[0]] = f"{type(error).__name__}: {reason(error)}"

@@ -232,6 +232,22 @@ def test_a_broken_worker_blames_no_document(shards, out):
     assert batch(shards, out)["status"] == "complete"
 
 
+def test_a_full_gpu_blames_no_document(shards, out):
+    import torch
+
+    def crowded(annotate):
+        def annotate_or_raise(texts):
+            if texts != ["Neurons."]:
+                raise torch.OutOfMemoryError
+            return annotate(texts)
+
+        return annotate_or_raise
+
+    with pytest.raises(CrmtError, match=r"memory is full.*--gpus"):
+        batch(shards, out, wrap=crowded)
+    assert batch(shards, out)["status"] == "complete"
+
+
 def test_a_document_that_kills_the_process_is_listed(tmp_path, out):
     own = own_shard(tmp_path / "own", id=[1, 2], text=["fine", "poison"])
     report = batch(own, out, wrap=lambda _: IsolatedAnnotator(load_fragile_annotator))
