@@ -21,8 +21,9 @@ from crmt.errors import CrmtError
 NEURAL_MEMORY = 2 * GIB
 """For a worker that annotates with a neural model."""
 
-_WORKERS_PER_GPU = 8
-"""Unless the user says otherwise: Ray does not know how much memory a GPU has."""
+# Unless the user says otherwise: Ray does not know how much memory a GPU has.
+WORKERS_PER_GPU = 8
+FINE_TUNINGS_PER_GPU = 4
 
 
 def gpu_share(workers: int) -> float:
@@ -32,8 +33,11 @@ def gpu_share(workers: int) -> float:
 
 def network_worker(workers: int, gpus: float | None) -> Needs:
     """What each of so many workers needs to annotate with a neural model, all at once."""
-    share = gpu_share(workers) if gpus is None else gpus
-    needs = Needs(1, reservable_memory(NEURAL_MEMORY), share)
+    if gpus is None:
+        # A larger share makes an autoscaler add nodes, where a smaller would crowd the first.
+        most = WORKERS_PER_GPU * _gpus() if addable_nodes() else workers
+        gpus = gpu_share(min(workers, most))
+    needs = Needs(1, reservable_memory(NEURAL_MEMORY), gpus)
     require_room(needs, "each worker")
     # The private Ray has a CPU for each, and takes the user's word that memory suffices.
     needs = replace(needs, memory=0) if is_private() else needs
@@ -45,10 +49,12 @@ def network_worker(workers: int, gpus: float | None) -> Needs:
     return needs
 
 
-def spread(workers: int, memory: int, gpus: float | None) -> tuple[int, Needs]:
+def spread(
+    workers: int, memory: int, gpus: float | None, *, per_gpu: int = WORKERS_PER_GPU
+) -> tuple[int, Needs]:
     """How many of the workers can run at once, and what each needs for them to use every core."""
     if gpus is None:
-        gpus = gpu_share(min(workers, places(Needs(memory=memory)), _WORKERS_PER_GPU * _gpus()))
+        gpus = gpu_share(min(workers, places(Needs(memory=memory)), per_gpu * _gpus()))
     needs = Needs(1, memory, gpus)
     require_room(needs, "each worker")
     at_once = max(1, min(workers, places(needs)))
@@ -57,12 +63,15 @@ def spread(workers: int, memory: int, gpus: float | None) -> tuple[int, Needs]:
 
 
 def places(needs: Needs) -> int:
-    """How many such workers the present nodes hold at once."""
-    return sum(_places_on(node, needs) for node in live_nodes().values())
+    """How many such workers the present nodes hold at once; if none, one that can be added."""
+    present = sum(_places_on(node, needs) for node in live_nodes().values())
+    return present or max((_places_on(node, needs) for node in addable_nodes()), default=0)
 
 
 def _places_on(node: Needs, needs: Needs) -> int:
-    counts = [node.cpus // needs.cpus, node.memory // needs.memory if needs.memory else math.inf]
+    counts = [node.cpus // needs.cpus]
+    if needs.memory and math.isfinite(node.memory):
+        counts.append(node.memory // needs.memory)
     if needs.gpus:
         # A share lies on one GPU.
         whole = needs.gpus >= 1

@@ -17,7 +17,8 @@ from crmt.distributed.resources import (
 )
 from crmt.distributed.runtime import connect
 from crmt.distributed.scheduler import Call, Scheduler, results_of
-from crmt.distributed.shares import spread
+from crmt.distributed.shares import FINE_TUNINGS_PER_GPU, WORKERS_PER_GPU, spread
+from crmt.pipeline.encoders import Run
 from crmt.pipeline.estimates import MemoryEstimates
 from crmt.recipes.recipe import Recipe
 
@@ -46,7 +47,8 @@ class Reservations:
             require_room(
                 Needs(memory=max(memories)), _name_of(items, memories.index(max(memories)))
             )
-            _, each = spread(at_once, min(memories), gpus)
+            per_gpu = FINE_TUNINGS_PER_GPU if isinstance(items[0], Run) else WORKERS_PER_GPU
+            _, each = spread(at_once, min(memories), gpus, per_gpu=per_gpu)
         sized = (replace(each, memory=memory) for memory in memories)
         # The nodes that have the memory may be those with the fewest cores.
         possible = (needs if has_room(needs) else replace(needs, cpus=1) for needs in sized)

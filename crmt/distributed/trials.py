@@ -10,7 +10,7 @@ from typing import Any
 
 from crmt.distributed.resources import Needs, require_room, reservable_memory
 from crmt.distributed.scheduler import Call, Scheduler, results_of
-from crmt.distributed.shares import gpu_share, places, spread
+from crmt.distributed.shares import FINE_TUNINGS_PER_GPU, places, spread
 from crmt.distributed.training import calls_for, network_memory
 from crmt.errors import CrmtError
 from crmt.pipeline.encoders import Run
@@ -27,7 +27,7 @@ _TRAINING_SETS, _FINE_TUNING, _SCORING = 1, 2, 3
 
 
 def run_trials(study: Study, trials: Sequence[Trial], gpus: float | None) -> list[Trial]:
-    """Return those that failed. `gpus` is each network's share; by default every core gets one."""
+    """Return those that failed. `gpus` is each network's share; by default an even one."""
     failed = []
     with ThreadPoolExecutor(len(trials)) as threads, Scheduler() as scheduler:
         runner = _Runner(study, scheduler, gpus, sum(len(trial.sets) for trial in trials))
@@ -52,10 +52,12 @@ class _Runner:
     def __init__(self, study: Study, scheduler: Scheduler, gpus: float | None, tasks: int) -> None:
         self._study, self._scheduler = study, scheduler
         self._estimates = MemoryEstimates(study.corpus, study.corpus.training_ids)
-        share = gpu_share(min(tasks, places(Needs()))) if gpus is None else gpus
-        require_room(Needs(gpus=share), "each network")
-        self._network = spread(tasks, 0, share)[1]
-        self._tasks = tasks
+        require_room(Needs(gpus=gpus or 0), "each network")
+        self._network = spread(tasks, 0, gpus)[1]
+        # On CPUs it is by far the longest task, and gets a quarter of the cores or more.
+        at_once = tasks if self._network.gpus else min(tasks, 4)
+        self._fine_tuning = spread(at_once, 0, gpus, per_gpu=FINE_TUNINGS_PER_GPU)[1]
+        share = self._network.gpus
         logger.info("%d CPUs are on offer, and each network gets %g GPUs", places(Needs()), share)
 
     def start(self, trial: Trial) -> Future[None]:
@@ -64,7 +66,8 @@ class _Runner:
         try:
             needs, shares = self._needs(trial.recipe, name), _networks(trial.recipe, name)
             if trial.recipe.encoder:
-                needs = replace(needs, memory=max(needs.memory, network_memory()))
+                memory = max(needs.memory, network_memory())
+                needs = replace(needs, memory=memory, gpus=self._fine_tuning.gpus)
                 shares |= {(trial.recipe.encoder, trial.recipe.seed, name)}
             call = Call(partial(self._study.run, trial), str(trial), needs, shares=shares)
             self._scheduler.submit([call])
@@ -110,9 +113,7 @@ class _Runner:
 
     def _needs(self, recipe: Recipe, item: str | Run) -> Needs:
         if isinstance(item, Run):
-            # On CPUs it is by far the longest task, and gets a quarter of the cores or more.
-            wide = self._network if self._network.gpus else spread(min(self._tasks, 4), 0, 0)[1]
-            return replace(wide, memory=network_memory())
+            return replace(self._fine_tuning, memory=network_memory())
         memory = reservable_memory(self._estimates.of(recipe, item), item)
         return replace(self._network if recipe.is_neural else Needs(), memory=memory)
 

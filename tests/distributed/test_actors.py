@@ -179,12 +179,13 @@ def test_the_normalizers_job_trains_what_is_new_and_its_model_runs_on_a_gpu_shar
 
     pubmed = write_pubmed(tmp_path / "n.xml", article(1, "These macrophages divide slowly."))
     ingest(pubmed, to=tmp_path / "shards")
-    free_gpus = []
-    with open_run(tmp_path / "shards", tmp_path / "out", str(model)) as run:
-        note = lambda _: free_gpus.append(ray.available_resources().get("GPU"))  # noqa: E731
-        annotate_pending(run, gpus=0.25, on_outcome=note)
+    with (
+        open_run(tmp_path / "shards", tmp_path / "out", str(model)) as run,
+        mock.patch.object(Needs, "options", autospec=True, side_effect=Needs.options) as options,
+    ):
+        annotate_pending(run, gpus=0.25)
     assert rows(tmp_path / "out" / "mentions", "concept") == [{"concept": "CL:0000235"}]
-    assert free_gpus == [0.75]
+    assert [call.args[0].gpus for call in options.call_args_list] == [0.25]
 
 
 def test_recipes_are_reproduced_together(toy_craft, tiny_encoder, tmp_path, log):
