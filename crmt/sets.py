@@ -1,7 +1,8 @@
 """The names of annotation sets, and the `--sets` shorthand."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from crmt.errors import CrmtError
 
@@ -11,6 +12,7 @@ EXTENSIONS = tuple(f"{name}_EXT" for name in CORE)
 _SET_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 SetChoice = str | Iterable[str] | None
+_Value = TypeVar("_Value")
 
 
 def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> tuple[str, ...]:
@@ -34,6 +36,11 @@ def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> t
     if not chosen:
         raise CrmtError(f"no set is named. {choices}")
     return tuple(name for name in available if name in chosen)
+
+
+def value_for(set_name: str, values: Mapping[str, _Value], default: _Value) -> _Value:
+    """The set's own value, whatever the letter case of its key. The last such key counts."""
+    return {name.lower(): value for name, value in values.items()}.get(set_name.lower(), default)
 
 
 def new_set_name(name: str, *, flag: str = "--sets") -> str:

@@ -16,6 +16,7 @@ from crmt.link.linker import Chosen
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import EXACT
 from crmt.ontology.memory import Lexicons
+from crmt.sets import value_for
 from crmt.settings import Settings
 from crmt.text.batch import Batch
 from crmt.text.words import describe_words
@@ -42,7 +43,7 @@ class DictionarySettings(Settings):
         }
 
     def rules_of(self, set_name: str) -> Rules:
-        return self.sets.get(set_name) or default_rules(set_name)
+        return value_for(set_name, self.sets, default_rules(set_name))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pydantic import Field
 from crmt.joint.names import BY_ROOTS, EXACTLY, LOOSELY
 from crmt.kernels import Array
 from crmt.ontology.lexicon import DERIVED, EXACT
+from crmt.sets import value_for
 from crmt.settings import Settings
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED
@@ -91,6 +92,6 @@ _RULES = {
 
 def default_rules(set_name: str) -> Rules:
     """An extension set has the rules of its core set."""
-    core = set_name.removesuffix("_EXT")
-    stop_words = tuple(_STOP_WORDS.get(core, "").split())
-    return _RULES.get(core, Rules()).model_copy(update={"stop_words": stop_words})
+    core = set_name.upper().removesuffix("_EXT")
+    stop_words = tuple(value_for(core, _STOP_WORDS, "").split())
+    return value_for(core, _RULES, Rules()).model_copy(update={"stop_words": stop_words})

@@ -166,9 +166,18 @@ def test_frequent_concepts_come_from_a_batch_run_a_list_or_the_text(lesson, tmp_
         ids(str(tmp_path / "missing"))
 
 
-def test_pretraining_is_off_for_mop():
-    settings = JointBiLstmSettings(name="joint-bilstm")
-    assert [settings.pretrains(name) for name in ("MOP", "CL")] == [False, True]
+@pytest.mark.parametrize(
+    ("changes", "pretrained"),
+    [
+        ({}, ["CL", "SO"]),
+        ({"pretraining": {"so": False}}, ["CL"]),
+        ({"pretraining": {"mop": True}}, ["CL", "MOP", "SO"]),
+    ],
+)
+def test_pretraining_is_off_for_mop_unless_that_is_changed(changes, pretrained):
+    stored = JointBiLstmSettings(name="joint-bilstm", **changes).model_dump_json()
+    settings = JointBiLstmSettings.model_validate_json(stored)
+    assert list(filter(settings.pretrains, ("CL", "MOP", "SO"))) == pretrained
 
 
 def test_a_word_takes_the_vector_of_its_first_spelling(tmp_path):

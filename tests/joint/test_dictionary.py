@@ -59,8 +59,9 @@ def test_a_token_takes_the_longest_of_all_matches():
     assert token_concepts(batch, matches).tolist() == [-1, cell, cell, cell, line]
 
 
-def test_a_recipe_changes_only_the_rules_that_it_names():
-    settings = DictionarySettings(sets={"PR_EXT": {"nested": True}})
+@pytest.mark.parametrize("name", ["PR_EXT", "pr_ext"])
+def test_a_recipe_changes_only_the_rules_that_it_names(name):
+    settings = DictionarySettings(sets={name: {"nested": True}})
     settings = DictionarySettings.model_validate_json(settings.model_dump_json())
     assert (settings.rules_of("PR_EXT").nested, settings.rules_of("PR").nested) == (True, False)
     assert [settings.rules_of(name).stemming for name in ("PR_EXT", "CL")] == [False, True]

@@ -2,10 +2,13 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from crmt.joint.dictionary import DictionarySettings
+from crmt.sets import value_for
 from crmt.settings import Settings
+
+_PRETRAINING = {"MOP": False, "MOP_EXT": False}
 
 
 class JointBiLstmSettings(Settings):
@@ -18,11 +21,16 @@ class JointBiLstmSettings(Settings):
     batch_size: int = Field(default=64, ge=1)
     learning_rate: float = Field(default=0.006, gt=0)
     units: int = Field(default=100, ge=1)
-    pretraining: bool | dict[str, bool] = Field(default={"MOP": False, "MOP_EXT": False})
+    pretraining: bool | dict[str, bool] = Field(default=_PRETRAINING)
     frequent_concepts: str | tuple[str, ...] | None = None
     word_vectors: str | None = None
     abbreviations: bool = True
     dictionary: DictionarySettings = Field(default=DictionarySettings())
+
+    @field_validator("pretraining")
+    @classmethod
+    def _start_from_defaults(cls, switch: bool | dict[str, bool]) -> bool | dict[str, bool]:
+        return switch if isinstance(switch, bool) else _PRETRAINING | switch
 
     @model_validator(mode="after")
     def _has_a_fold_for_each_member(self) -> Self:
@@ -32,4 +40,4 @@ class JointBiLstmSettings(Settings):
 
     def pretrains(self, set_name: str) -> bool:
         switch = self.pretraining
-        return switch if isinstance(switch, bool) else switch.get(set_name, True)
+        return switch if isinstance(switch, bool) else value_for(set_name, switch, True)
