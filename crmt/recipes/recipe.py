@@ -1,7 +1,8 @@
 """Reading and checking a recipe."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import yaml
 from pydantic import Field, ValidationError, model_validator
@@ -28,6 +29,13 @@ from crmt.settings import Settings
 
 _FOLDER = Path(__file__).parent
 _Section = TypeVar("_Section", bound=Settings)
+_PATH_SETTINGS = (
+    ("encoder", "name"),
+    ("detector", "elmo", "options"),
+    ("detector", "elmo", "weights"),
+    ("tagger", "word_vectors"),
+    ("tagger", "frequent_concepts"),
+)
 
 
 DetectorSettings = (
@@ -87,14 +95,15 @@ class Recipe(Settings):
 
     def file_stamps(self) -> list[tuple[str, int, int]]:
         """The size and time of each file that the settings name, such as word vectors."""
-        names: list[object] = []
-        if isinstance(self.detector, BiLstmSettings) and self.detector.elmo:
-            names = [self.detector.elmo.options, self.detector.elmo.weights]
-        if isinstance(self.tagger, JointBiLstmSettings):
-            names = [self.tagger.word_vectors, self.tagger.frequent_concepts]
-        named = (Path(name).expanduser() for name in names if isinstance(name, str))
-        paths = [path for path in named if path.exists()]
+        paths = [path for _, _, path in _named_paths(self.model_dump(exclude={"encoder"}))]
         return [(str(path), path.stat().st_size, int(path.stat().st_mtime)) for path in paths]
+
+    def with_full_paths(self) -> Self:
+        """A cluster's workers have another working folder, and perhaps another home."""
+        fields = self.model_dump()
+        for section, key, path in _named_paths(fields):
+            section[key] = str(path.resolve())
+        return self.model_validate(fields)
 
     def with_encoder(self, choice: str) -> Self:
         """`choice` is an encoder's name or folder, or a YAML file of settings to change."""
@@ -103,7 +112,24 @@ class Recipe(Settings):
         changes = {"name": choice}
         if Path(choice).suffix.lower() in (".yaml", ".yml"):
             changes = _read_yaml(Path(choice), EncoderSettings).model_dump(exclude_unset=True)
-        return self.model_copy(update={"encoder": self.encoder.model_copy(update=changes)})
+        encoder = self.encoder.model_copy(update=changes)
+        return self.model_copy(update={"encoder": encoder}).with_full_paths()
+
+
+def _named_paths(fields: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, Path]]:
+    """Each file or folder here that a dumped recipe names, with its section and key."""
+    for *parents, key in _PATH_SETTINGS:
+        section = fields
+        for parent in parents:
+            section = section.get(parent) or {}
+        if not isinstance(name := section.get(key), str):
+            continue
+        try:
+            path = Path(name).expanduser()
+        except RuntimeError:
+            raise CrmtError(f"{name}: there is no such user. Your own home is ~/.") from None
+        if path.exists():
+            yield section, key, path
 
 
 def read_recipe(name: str) -> Recipe:
@@ -114,7 +140,7 @@ def read_recipe(name: str) -> Recipe:
         raise CrmtError(
             f"there is no recipe {name!r}. Give a YAML file, or: {', '.join(built_in)}."
         )
-    return _read_yaml(path, Recipe)
+    return _read_yaml(path, Recipe).with_full_paths()
 
 
 def _read_yaml(path: Path, kind: type[_Section]) -> _Section:

@@ -172,7 +172,8 @@ def read_space(name: str) -> Space:
         if isinstance(fields, dict) and isinstance(base := fields.get("recipe"), str):
             beside = path.parent / base
             fields["recipe"] = read_recipe(str(beside) if beside.is_file() else base)
-        return Space.model_validate(fields)
+        space = Space.model_validate(fields)
+        return space.model_copy(update={"recipe": space.recipe.with_full_paths()})
     except yaml.YAMLError as error:
         raise CrmtError(f"{path}: this is not YAML: {' '.join(str(error).split())}") from error
     except CrmtError as error:

@@ -64,3 +64,21 @@ def test_a_file_under_the_home_folder_is_watched_for_changes(tmp_path, monkeypat
     (tmp_path / "recipe.yaml").write_text("tagger: {name: joint-bilstm, word_vectors: ~/words.vec}")
     ((path, size, _),) = read_recipe(str(tmp_path / "recipe.yaml")).file_stamps()
     assert (path, size) == (str(tmp_path / "words.vec"), 3)
+
+
+def test_files_that_are_here_get_their_full_paths_and_other_names_stay(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "bert").mkdir()
+    (tmp_path / "vectors.txt").touch()
+    (tmp_path / "mine.yaml").write_text(
+        "tagger: {name: joint-bilstm, word_vectors: ~/vectors.txt, frequent_concepts: s3://b/out}"
+    )
+    tagger = read_recipe("mine.yaml").tagger
+    assert tagger.word_vectors == str(tmp_path / "vectors.txt")
+    assert tagger.frequent_concepts == "s3://b/out"
+    recipe = read_recipe("bert-ids")
+    names = [recipe.with_encoder(each).encoder.name for each in ("bert", "~/bert", "org/bert")]
+    assert names == [str(tmp_path / "bert"), str(tmp_path / "bert"), "org/bert"]
+    with pytest.raises(CrmtError, match="~bert: there is no such user"):
+        recipe.with_encoder("~bert")
