@@ -65,8 +65,9 @@ def fit_ranker(
     examples = make_examples(lesson, spans, cross_fit=True)
     if not examples.labels.any():
         raise CrmtError(
-            "there is nothing to learn from: no annotation matches a name in the ontology or an "
-            "annotation in another document. Check the ontology, or add documents."
+            "there is nothing to learn from: no annotation both is among the detector's spans and "
+            "matches a name in the ontology or an annotation in another document. Check the "
+            "ontology, add documents, or train the detector for longer."
         )
     keys = examples.findings.tally_keys
     counts = read_tallies(tallies, keys)

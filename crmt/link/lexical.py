@@ -41,7 +41,8 @@ class Lexical:
     ) -> Chosen:
         spans = firm_spans(batch, spans)
         concepts, scores = self.ranker.best_concepts(batch, spans, index, lexicons)
-        concepts[scores < self.ranker.calibration.threshold] = -1
+        if min_score is None:
+            concepts[scores < self.ranker.calibration.threshold] = -1
         return Chosen.at(spans, concepts, scores * spans["probability"], min_score)
 
     def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 
 import crmt
 from crmt.formats.corpus import open_corpus
+from crmt.link.ranker import Calibration
 from crmt.pipeline.evaluation import evaluate_model
 from crmt.pipeline.manifest import read_manifest
 from crmt.pipeline.training import cross_validate, train
@@ -80,6 +81,15 @@ def test_any_detector_works_with_any_linker(toy_craft, tiny_encoder, tmp_path, d
     train(corpus, tmp_path, sets=["CL"], recipe=recipe_of(detector, linker, encoder=encoder))
     (report,) = evaluate_model(corpus, crmt.load(tmp_path), corpus.test_ids)
     assert report.total.f1 > 0.8
+
+
+def test_min_score_replaces_the_lexical_linkers_threshold(toy_craft, tmp_path, monkeypatch):
+    monkeypatch.setattr(Calibration, "scores", lambda _, sums: sums * 0 + 0.5)
+    linker = {"name": "lexical", "threshold": 0.6}
+    recipe = Recipe.model_validate({"detector": {"name": "fast-crf"}, "linker": linker})
+    train(open_corpus(toy_craft), tmp_path, sets=["CL"], recipe=recipe)
+    found = [crmt.load(tmp_path, min_score=least).annotate(TEXT).mentions for least in (None, 0.1)]
+    assert [[mention.text for mention in own] for own in found] == [[], ["neurons"]]
 
 
 @pytest.mark.parametrize(("shared", "encoders"), [(True, 1), (False, 2)])
