@@ -68,7 +68,9 @@ class Network(nn.Module):
         return [len(tags.TAGS), len(iobes.TAGS), 1 + len(self.concepts[name])]
 
     def _own_layers(self) -> nn.Module:
-        return nn.ModuleDict({name: own for name, own in self.named_children() if name != "encoder"})
+        return nn.ModuleDict(
+            {name: own for name, own in self.named_children() if name != "encoder"}
+        )
 
     def save(self, folder: Path) -> None:
         """In half precision, which halves the model; the network is of no use afterwards."""
