@@ -98,13 +98,13 @@ class Scheduler:
 
 def results_of(calls: Sequence[Call]) -> Iterator[Any]:
     """Yield the results as they come. Failures are raised last, so that the others go on."""
-    failures = []
+    failures: dict[str, BaseException] = {}
     for future in as_completed(call.future for call in calls):
         if not (error := future.exception()):
             yield future.result()
-            continue
-        failures.append(error)
-        if not all(call.future.done() for call in calls):
-            logger.warning("%s (The others go on.)", error)
+        elif str(error) not in failures:
+            failures[str(error)] = error
+            if not all(call.future.done() for call in calls):
+                logger.warning("%s (The others go on.)", error)
     if failures:
-        raise CrmtError(" ".join(dict.fromkeys(map(str, failures)))) from failures[0]
+        raise CrmtError(" ".join(failures)) from next(iter(failures.values()))

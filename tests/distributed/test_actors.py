@@ -6,6 +6,7 @@ import os
 import signal
 import time
 from functools import partial
+from threading import Timer
 from unittest import mock
 
 import pytest
@@ -118,6 +119,16 @@ def test_a_killed_actor_resumes_and_the_others_outlast_a_failure(scheduler, tmp_
         next(results)
     assert "SO: ValueError: invalid literal" in str(caught.value)
     assert {"CL: its actor died, so another takes over", "CL: resumed"} <= set(log.messages)
+
+
+def test_a_failure_that_calls_share_is_told_once(log):
+    calls = [Call(print, name, Needs()) for name in ("CL", "PR", "SO")]
+    for call in calls[:2]:
+        call.future.set_exception(CrmtError("No encoder."))
+    Timer(0.5, calls[2].future.set_result, ["done"]).start()
+    with pytest.raises(CrmtError, match=r"^No encoder\.$"):
+        list(results_of(calls))
+    assert log.messages.count("No encoder. (The others go on.)") <= 1
 
 
 def test_an_actor_that_cannot_start_says_why(scheduler):
