@@ -16,7 +16,7 @@ from tests.bulk_helpers import batch, current_texts
 from tests.jobs import run_job
 from tests.tuning.test_search import InProcess, run
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name)
