@@ -98,9 +98,9 @@ def in_child(python: str, system: str, data: str, texts: Path) -> dict[str, Any]
 
 def write_terms(model: str, path: Path) -> None:
     """Every name and synonym that the model has, as OGER's term list."""
+    from crmt.model.folder import checked_part, locate
+    from crmt.model.manifest import read_manifest
     from crmt.ontology.index import Index
-    from crmt.pipeline.manifest import read_manifest
-    from crmt.pipeline.model_folder import checked_part, locate
 
     folder, count = locate(model), 0
     with path.open("w", encoding="utf-8", newline="") as file:

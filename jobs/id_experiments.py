@@ -12,17 +12,17 @@ from pathlib import Path
 
 import click
 
+from crmt.baselines.boguslav.translation.experiments import SCHEMES, Outcome, run_experiment
+from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.cli.main import run
 from crmt.cli.options import address_option, checkpoints_option, gpus_option, training_data
+from crmt.components.context import Workshop
+from crmt.components.neural.extra import require_neural
 from crmt.errors import CrmtError
-from crmt.link.translation.experiments import SCHEMES, Outcome, run_experiment
-from crmt.link.translation.settings import TranslationSettings
-from crmt.neural.extra import require_neural
-from crmt.pipeline.estimates import MemoryEstimates
 from crmt.recipes.recipe import Recipe
 from crmt.scoring.tables import aligned
 from crmt.storage.atomic import atomic_file
-from crmt.workshop import Workshop
+from crmt.training.estimates import MemoryEstimates
 
 _COUNT = click.IntRange(1)
 Tasks = Mapping[tuple[str, str], Callable[[], Outcome]]

@@ -20,12 +20,12 @@ from crmt.cli.options import (
     gpus_option,
     training_data,
 )
+from crmt.corpora.cached import ThriftyCorpus
 from crmt.errors import CrmtError
 from crmt.formats.reading import read_documents
-from crmt.pipeline.thrifty_corpus import ThriftyCorpus
-from crmt.pipeline.trials import Study, Trial, run_in_turn
 from crmt.recipes.recipe import Recipe, read_recipe
-from crmt.scoring.comparison import TABLE, write_comparison
+from crmt.study.comparison import TABLE, write_comparison
+from crmt.study.trials import Study, Trial, run_in_turn
 
 logger = logging.getLogger("crmt.reproduce")
 

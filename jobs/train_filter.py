@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """Rebuild the packaged filter for ontologies that have no corpus, and measure it.
 
-    python jobs/train_filter.py CRAFT -o crmt/general_filter
+    python jobs/train_filter.py CRAFT -o crmt/data/general_filter
 
 It uses CRAFT's training articles only. Each core set is scored by a filter that was learned from
 the other ontologies, beside plain lookup: the longest name, by spelling or by word roots.
@@ -15,30 +15,30 @@ from statistics import mean
 
 import numpy as np
 
-from crmt.detect.lookup import Lookup
-from crmt.detect.spans import Lesson
+from crmt.components.lookup import Lookup
+from crmt.components.ranker.boosting import Examples
+from crmt.components.ranker.candidates import LOOSE, NAME, ROOTS
+from crmt.components.ranker.linker import Links
+from crmt.components.selection import select
+from crmt.components.spans import Chosen
+from crmt.components.training_set import Lesson
+from crmt.corpora.corpus import open_corpus
 from crmt.document import Mention
-from crmt.formats.corpus import open_corpus
-from crmt.link.boosting import Examples
-from crmt.link.candidates import LOOSE, NAME, ROOTS
-from crmt.link.linker import Chosen
-from crmt.link.ranker import Links
-from crmt.link.selection import select
+from crmt.model.folder import PARTS
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import DERIVED, EXACT
 from crmt.ontology.memory import Lexicons, build_memory
-from crmt.pipeline.general_filter import RECIPE, fit_filter, lookup_examples
+from crmt.pipeline.detect_and_link import TwoSteps
 from crmt.pipeline.mentions import mention_table, mentions_in
-from crmt.pipeline.model_folder import PARTS
-from crmt.pipeline.ontologies import FILTER_RECORD
-from crmt.pipeline.parts import pack_learned
 from crmt.pipeline.recogniser import Recogniser
-from crmt.pipeline.two_steps import TwoSteps
 from crmt.pipeline.windows import Window
 from crmt.scoring.metric import Counts, Scorer
 from crmt.sets import CORE
 from crmt.storage.atomic import atomic_folder
 from crmt.text.batch import Batch
+from crmt.training.general_filter import RECIPE, fit_filter, lookup_examples
+from crmt.training.ontologies import FILTER_RECORD
+from crmt.training.parts import pack_learned
 
 LOOKUPS = {"spelling": (LOOSE, DERIVED), "exact synonyms": (LOOSE, EXACT), "roots": (ROOTS, EXACT)}
 

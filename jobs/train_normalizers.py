@@ -27,10 +27,10 @@ from crmt.distributed.normalizers import Ledger, with_translation
 from crmt.distributed.resources import GIB
 from crmt.distributed.training import ActorExecutor, Reservations
 from crmt.errors import CrmtError
-from crmt.pipeline.estimates import MemoryEstimates
-from crmt.pipeline.training import train
 from crmt.recipes.recipe import read_recipe
 from crmt.sets import choose_sets
+from crmt.training.estimates import MemoryEstimates
+from crmt.training.train import train
 
 
 @click.command(help=__doc__)

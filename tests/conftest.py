@@ -78,8 +78,8 @@ def toy_craft(tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy_model(toy_craft, tmp_path_factory):
     """A model of the sets CL, UBERON and CL_EXT. Copy it before changing it."""
-    from crmt.formats.corpus import open_corpus
-    from crmt.pipeline.training import train
+    from crmt.corpora.corpus import open_corpus
+    from crmt.training.train import train
 
     corpus = open_corpus(toy_craft)
     model = tmp_path_factory.mktemp("toy") / "model"

@@ -1,9 +1,9 @@
 """Floors for accuracy on real text, a little under what is measured. Test splits stay unread."""
 
-from crmt.formats.corpus import open_corpus
+from crmt.corpora.corpus import open_corpus
 from crmt.pipeline.annotator import load
-from crmt.pipeline.evaluation import evaluate_model
-from crmt.pipeline.training import train
+from crmt.study.evaluation import evaluate_model
+from crmt.training.train import train
 
 
 def test_cell_types_in_crafts_training_articles(real_craft, tmp_path):

@@ -6,9 +6,9 @@ from pathlib import Path
 import crmt
 
 LAYERS = [
-    *("errors", "document", "sets", "settings", "executor", "kernels", "storage", "workshop"),
-    *("neural", "text", "ontology", "formats", "scoring", "detect", "encoder", "link", "joint"),
-    *("recipes", "pipeline", "tuning", "bulk", "distributed", "cli"),
+    *("errors", "document", "ids", "settings", "sets", "executor", "jit", "storage", "text"),
+    *("formats", "ontology", "corpora", "scoring", "components", "baselines", "stages", "recipes"),
+    *("model", "pipeline", "training", "study", "bulk", "distributed", "integrations", "cli"),
 ]
 ROOT = Path(crmt.__file__).parent
 

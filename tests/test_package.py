@@ -8,8 +8,8 @@ import zipfile
 from pathlib import Path
 
 import crmt
-from crmt.pipeline.manifest import read_manifest
-from crmt.pipeline.model_folder import STARTER
+from crmt.model.folder import STARTER
+from crmt.model.manifest import read_manifest
 from crmt.sets import CORE
 
 ROOT = Path(__file__).parent.parent

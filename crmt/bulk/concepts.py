@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from crmt.bulk.files import DAMAGE, open_parquet, reason
 from crmt.bulk.output import concept_file
 from crmt.errors import CrmtError
-from crmt.ontology.ids import base_id, has_mirrors, mirrored_id, to_curie
+from crmt.ids import base_id, has_mirrors, mirrored_id, to_curie
 from crmt.storage.folder import Folder
 
 

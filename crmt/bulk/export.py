@@ -10,7 +10,7 @@ from crmt.bulk.files import coalesced
 from crmt.bulk.view import MENTION_ROWS, CurrentView
 from crmt.errors import CrmtError
 from crmt.formats import writing
-from crmt.formats.targets import Inputs, as_text, binary_output
+from crmt.formats._io.targets import Inputs, as_text, binary_output
 from crmt.storage.folder import is_remote, open_folder, split_location
 from crmt.storage.remote import upload_folder
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from crmt.bulk.files import source_order
 from crmt.errors import CrmtError
+from crmt.formats._io.source import split_name
 from crmt.formats.detection import DOCUMENT_SUFFIXES
 from crmt.formats.reading import list_files
-from crmt.formats.source import split_name
 from crmt.storage.folder import File, Folder, Location, is_remote, open_folder, split_location
 
 

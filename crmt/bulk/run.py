@@ -40,7 +40,7 @@ from crmt.bulk.report import RunFigures, build_report
 from crmt.bulk.shards import Shard, list_shards, survey
 from crmt.bulk.worker import Assignment, Outcome, Piece
 from crmt.errors import CrmtError
-from crmt.formats.columns import ColumnChoice
+from crmt.formats._io.columns import ColumnChoice
 from crmt.sets import SetChoice
 from crmt.storage.folder import File, Folder, Location, open_folder
 from crmt.storage.locks import LEASES, Lease, exclusive

@@ -18,7 +18,7 @@ from crmt.bulk.files import (
     reason,
 )
 from crmt.errors import CrmtError
-from crmt.formats.columns import ColumnChoice
+from crmt.formats._io.columns import ColumnChoice
 from crmt.storage.folder import File, Folder, Location, open_folder, split_location
 
 SHARD_SCHEMA = pa.schema(

@@ -15,10 +15,10 @@ import crmt
 from crmt.cli.options import min_score_option, model_option, sets_option
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats.decoding import without_surrogates
+from crmt.formats._io.decoding import without_surrogates
+from crmt.formats._io.targets import Inputs, as_text, binary_output, identity
 from crmt.formats.jsonl import to_json
 from crmt.formats.reading import INPUT_FORMATS, STANDARD_INPUT, list_files, read_documents
-from crmt.formats.targets import Inputs, as_text, binary_output, identity
 from crmt.formats.writing import FORMATS, infer_format, write_documents
 
 if TYPE_CHECKING:

@@ -60,7 +60,7 @@ def command(
     """
     from crmt.bulk.output import REPORT
     from crmt.bulk.run import open_run
-    from crmt.formats.columns import ColumnChoice
+    from crmt.formats._io.columns import ColumnChoice
 
     columns = ColumnChoice(id_column, text_column)
     with open_run(

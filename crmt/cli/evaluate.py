@@ -9,14 +9,8 @@ import click
 
 import crmt
 from crmt.cli.options import min_score_option
+from crmt.corpora.corpus import Corpus, open_corpus, read_ids
 from crmt.errors import CrmtError
-from crmt.formats.corpus import Corpus, open_corpus, read_ids
-from crmt.pipeline.evaluation import (
-    evaluate_files,
-    evaluate_linking,
-    evaluate_model,
-    evaluate_recipe,
-)
 from crmt.scoring.linking import LinkingReport
 from crmt.scoring.mistakes import is_mistakes_file, write_mistakes
 from crmt.scoring.predictions import set_folders
@@ -24,6 +18,12 @@ from crmt.scoring.report import SetReport
 from crmt.scoring.tables import details_table, linking_table, official_tsv, summary_table
 from crmt.sets import choose_sets
 from crmt.storage.atomic import atomic_file
+from crmt.study.evaluation import (
+    evaluate_files,
+    evaluate_linking,
+    evaluate_model,
+    evaluate_recipe,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -145,8 +145,8 @@ def command(
 
 def _shared_sets(model: str, sets: str | None, corpus: Corpus) -> tuple[str, ...]:
     # Scoring predictions should not wait for the model's libraries to load.
-    from crmt.pipeline.manifest import read_manifest
-    from crmt.pipeline.model_folder import locate
+    from crmt.model.folder import locate
+    from crmt.model.manifest import read_manifest
 
     available = list(read_manifest(locate(model)).sets)
     model_sets = choose_sets(sets, available, owner=f"the model {model}")

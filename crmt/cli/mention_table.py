@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from crmt.formats.standoff import flatten
+from crmt.formats._io.standoff import flatten
 
 # A document must not be able to move the cursor, recolour the screen or reverse a line.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -25,7 +25,7 @@ def add(file: Path, model: str, set_name: str) -> None:
     Under an existing set's name, it replaces that set's ontology and keeps what was learned.
     Under a new name, it adds a set that needs no annotated corpus.
     """
-    from crmt.pipeline.ontologies import add_ontology
+    from crmt.training.ontologies import add_ontology
 
     name, entry, is_new = add_ontology(file, model, set_name)
     change = "a new set with" if is_new else "its ontology now has"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from crmt.formats.corpus import Corpus
+    from crmt.corpora.corpus import Corpus
 
 model_option = click.option(
     "--model",
@@ -71,7 +71,7 @@ def training_data(
     corpus_path: Path, sets: str | None, documents: Path | None = None, ontology: Path | None = None
 ) -> tuple["Corpus", tuple[str, ...], Sequence[str]]:
     """The corpus, the names of the chosen sets, and the ids of the documents to train on."""
-    from crmt.formats.corpus import open_corpus, read_ids
+    from crmt.corpora.corpus import open_corpus, read_ids
     from crmt.sets import choose_sets
 
     corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)

@@ -67,8 +67,8 @@ def command(
       crmt fetch craft
       crmt train "$(crmt fetch craft)" -o full
     """
-    from crmt.pipeline.training import train
     from crmt.recipes.recipe import read_recipe
+    from crmt.training.train import train
 
     corpus, names, ids = training_data(corpus_path, sets, documents, ontology)
     chosen = read_recipe(recipe).with_encoder(encoder) if encoder else read_recipe(recipe)
@@ -76,7 +76,7 @@ def command(
     has_many_tasks = len(names) > 1 or chosen.is_ensemble or chosen.blind_folds
     if address or (has_many_tasks and (workers or os.cpu_count() or 1) > 1):
         from crmt.distributed.training import ActorExecutor, Reservations
-        from crmt.pipeline.estimates import MemoryEstimates
+        from crmt.training.estimates import MemoryEstimates
 
         overrides = {} if gpus is None else {"gpus": {"": gpus}}
         reservations = Reservations(chosen, MemoryEstimates(corpus, ids), overrides)

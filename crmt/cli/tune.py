@@ -68,9 +68,9 @@ def command(
     from crmt.distributed.tune import ray_runner
     from crmt.storage.cache import cache_folder
     from crmt.storage.folder import open_folder
-    from crmt.tuning.report import BEST, describe
-    from crmt.tuning.search import search
-    from crmt.tuning.space import read_space
+    from crmt.study.tuning.report import BEST, describe
+    from crmt.study.tuning.search import search
+    from crmt.study.tuning.space import read_space
 
     space = read_space(space_name)
     if early_stopping:

@@ -31,8 +31,8 @@ from crmt.distributed.resources import GIB, Needs, reservable_memory
 from crmt.distributed.runtime import connect, is_private
 from crmt.distributed.shares import NEURAL_MEMORY, network_worker, spread
 from crmt.errors import CrmtError
-from crmt.pipeline.manifest import read_manifest
-from crmt.pipeline.model_folder import locate
+from crmt.model.folder import locate
+from crmt.model.manifest import read_manifest
 
 _CORE_LOG_LEVEL = "RAY_BACKEND_LOG_LEVEL"
 _WORKER_MEMORY = GIB

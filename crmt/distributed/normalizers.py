@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.distributed.resources import GIB
 from crmt.distributed.training import ActorExecutor, Reservations
 from crmt.errors import CrmtError
-from crmt.link.translation.settings import TranslationSettings
-from crmt.pipeline.set_training import Cost, Trained
 from crmt.recipes.recipe import Recipe
 from crmt.scoring.tables import aligned
+from crmt.training.set_training import Cost, Trained
 
 
 def with_translation(recipe: Recipe, preset: str | None) -> Recipe:

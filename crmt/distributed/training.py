@@ -18,9 +18,9 @@ from crmt.distributed.resources import (
 from crmt.distributed.runtime import connect
 from crmt.distributed.scheduler import Call, Scheduler, results_of
 from crmt.distributed.shares import FINE_TUNINGS_PER_GPU, WORKERS_PER_GPU, spread
-from crmt.pipeline.encoders import Run
-from crmt.pipeline.estimates import MemoryEstimates
 from crmt.recipes.recipe import Recipe
+from crmt.training.encoders import Run
+from crmt.training.estimates import MemoryEstimates
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

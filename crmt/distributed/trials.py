@@ -13,12 +13,12 @@ from crmt.distributed.scheduler import Call, Scheduler, results_of
 from crmt.distributed.shares import FINE_TUNINGS_PER_GPU, places, spread
 from crmt.distributed.training import calls_for, network_memory
 from crmt.errors import CrmtError
-from crmt.pipeline.encoders import Run
-from crmt.pipeline.estimates import MemoryEstimates
-from crmt.pipeline.set_training import Trained
-from crmt.pipeline.trials import Study, Trial, report_failure
 from crmt.recipes.components import COMPONENTS
 from crmt.recipes.recipe import Recipe
+from crmt.study.trials import Study, Trial, report_failure
+from crmt.training.encoders import Run
+from crmt.training.estimates import MemoryEstimates
+from crmt.training.set_training import Trained
 
 logger = logging.getLogger(__name__)
 

@@ -22,10 +22,10 @@ from crmt.distributed.runtime import connect
 from crmt.distributed.tune_placement import Place, Placement
 from crmt.distributed.tune_stopping import StopBySet
 from crmt.errors import CrmtError
-from crmt.tuning.learners import Shared
-from crmt.tuning.search import Runner
-from crmt.tuning.space import Space
-from crmt.tuning.trials import Outcome, Trial
+from crmt.study.tuning.learners import Shared
+from crmt.study.tuning.search import Runner
+from crmt.study.tuning.space import Space
+from crmt.study.tuning.trials import Outcome, Trial
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from ray.tune import PlacementGroupFactory
 
 from crmt.distributed.resources import GIB, Needs, addable_nodes, has_gpus, live_nodes, require_room
 from crmt.distributed.shares import places
-from crmt.tuning.space import Resources
+from crmt.study.tuning.space import Resources
 
 # Tune asks ten times a second, and nodes seldom come or go.
 _SURVEY_SECONDS = 10

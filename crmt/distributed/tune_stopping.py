@@ -7,8 +7,8 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler, FIFOScheduler
 
-from crmt.tuning.space import Space
-from crmt.tuning.trials import Outcome
+from crmt.study.tuning.space import Space
+from crmt.study.tuning.trials import Outcome
 
 # A trial ends by itself, after its own number of epochs or folds.
 _NO_LAST_STEP = 10**9

@@ -1,1 +1,1 @@
-"""One module per file format, and the corpus readers."""
+"""One module per document format, and the tables that choose among them."""

@@ -8,11 +8,11 @@ from typing import Any
 
 from crmt.document import Document, Mention, Span
 from crmt.errors import CrmtError
-from crmt.formats.decoding import without_surrogates
-from crmt.formats.limits import check_document_size
-from crmt.formats.markup import Element, inner_text, records
-from crmt.formats.source import Source
-from crmt.formats.standoff import stated_mention
+from crmt.formats._io.decoding import without_surrogates
+from crmt.formats._io.limits import check_document_size
+from crmt.formats._io.markup import Element, inner_text, records
+from crmt.formats._io.source import Source
+from crmt.formats._io.standoff import stated_mention
 
 Node = Mapping[str, Any]
 """A document, passage, sentence or annotation, in BioC's JSON shape."""

@@ -7,9 +7,9 @@ from typing import Any, TextIO
 from lxml import etree
 
 from crmt.document import Document, Mention
+from crmt.formats._io.markup import Element
 from crmt.formats.bioc import OFFSET_UNIT
 from crmt.formats.jsonl import to_json, write_list
-from crmt.formats.markup import Element
 
 _HEADER = {"source": "crmt", "date": "", "key": ""}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

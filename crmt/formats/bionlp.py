@@ -6,8 +6,8 @@ from pathlib import Path
 
 from crmt.document import Document, Mention, Span
 from crmt.errors import CrmtError
-from crmt.formats.decoding import read_text, split_lines
-from crmt.formats.standoff import flatten, stated_mention
+from crmt.formats._io.decoding import read_text, split_lines
+from crmt.formats._io.standoff import flatten, stated_mention
 
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
 _TEXT_BOUND = re.compile(

@@ -12,9 +12,9 @@ from typing import NamedTuple, TextIO
 
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
-from crmt.formats.limits import check_document_size, check_expansion
-from crmt.formats.source import Source
-from crmt.formats.standoff import flatten, stated_mention
+from crmt.formats._io.limits import check_document_size, check_expansion
+from crmt.formats._io.source import Source
+from crmt.formats._io.standoff import flatten, stated_mention
 
 logger = logging.getLogger(__name__)
 

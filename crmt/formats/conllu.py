@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crmt.errors import CrmtError
-from crmt.formats.decoding import read_text, split_lines
+from crmt.formats._io.decoding import read_text, split_lines
 
 _COLUMNS = 10
 # A contraction, whose words follow it (3-4), or an elided word (3.1).

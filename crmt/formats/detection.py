@@ -5,11 +5,11 @@ import re
 
 from crmt.errors import CrmtError
 from crmt.formats import bioc, conll, jats, pubmed
-from crmt.formats.columns import ColumnChoice
-from crmt.formats.decoding import is_binary
-from crmt.formats.excel import ZIP_MAGIC
-from crmt.formats.rows import looks_like_table
-from crmt.formats.source import Source
+from crmt.formats._io.columns import ColumnChoice
+from crmt.formats._io.decoding import is_binary
+from crmt.formats._io.excel import ZIP_MAGIC
+from crmt.formats._io.rows import looks_like_table
+from crmt.formats._io.source import Source
 
 _XML_ROOTS = {
     **dict.fromkeys(pubmed.ROOTS, "pubmed"),

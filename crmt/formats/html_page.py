@@ -8,7 +8,7 @@ from typing import TextIO
 
 from crmt.document import Document
 from crmt.formats.jsonl import to_json
-from crmt.ontology.ids import to_iri
+from crmt.ids import to_iri
 
 _START = """
 crmtViewer(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from crmt.document import Document
-from crmt.formats.markup import Element, line_text, local_name, records
-from crmt.formats.sections import first_year, join_sections
-from crmt.formats.source import Source
+from crmt.formats._io.markup import Element, line_text, local_name, records
+from crmt.formats._io.sections import first_year, join_sections
+from crmt.formats._io.source import Source
 
 ROOTS = ("article", "pmc-articleset", "OAI-PMH")
 _PARAGRAPHS = frozenset({"p", "title", "term", "verse-line"})

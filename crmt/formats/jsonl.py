@@ -6,10 +6,11 @@ from typing import Any, TextIO
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats import bioc, json_stream
-from crmt.formats.columns import ColumnChoice, Columns
-from crmt.formats.decoding import without_surrogates
-from crmt.formats.source import Source
+from crmt.formats import bioc
+from crmt.formats._io import json_stream
+from crmt.formats._io.columns import ColumnChoice, Columns
+from crmt.formats._io.decoding import without_surrogates
+from crmt.formats._io.source import Source
 
 # Legal inside a JSON string, but many programs take them for the end of a line.
 _LINE_BREAKS = ("\x85", "\u2028", "\u2029")

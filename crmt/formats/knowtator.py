@@ -8,8 +8,8 @@ from lxml import etree
 
 from crmt.document import GAP, Span
 from crmt.errors import CrmtError
-from crmt.formats.decoding import preview
-from crmt.formats.gold import Annotation
+from crmt.formats._io.decoding import preview
+from crmt.formats._io.standoff import Annotation
 
 _HEAD_BYTES = 4096
 _ROOT = re.compile(r"(?:\s|<[?!][^>]*>)*+<(annotations|knowtator-project)[\s/>]")

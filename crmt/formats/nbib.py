@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats.limits import check_record_size
-from crmt.formats.sections import first_year, join_sections
-from crmt.formats.source import Source
+from crmt.formats._io.limits import check_record_size
+from crmt.formats._io.sections import first_year, join_sections
+from crmt.formats._io.source import Source
 
 _FIELD = re.compile(r"([A-Z][A-Z0-9]{1,3})\s*[-–](?:\s|$)(.*)")
 # The export runs an abstract's sections together, each after its label in capitals.

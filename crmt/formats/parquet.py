@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats.columns import ColumnChoice
-from crmt.formats.limits import check_expansion
-from crmt.formats.source import CHUNK_BYTES, Source
+from crmt.formats._io.columns import ColumnChoice
+from crmt.formats._io.limits import check_expansion
+from crmt.formats._io.source import CHUNK_BYTES, Source
 
 _READ_ROWS = 64
 _GROUP_CHARACTERS = 8_000_000

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats.markup import Element, RecordError, line_text, records
-from crmt.formats.sections import first_year, join_sections
-from crmt.formats.source import Source
+from crmt.formats._io.markup import Element, RecordError, line_text, records
+from crmt.formats._io.sections import first_year, join_sections
+from crmt.formats._io.source import Source
 
 ROOTS = (
     *("PubmedArticleSet", "PubmedArticle", "MedlineCitationSet", "MedlineCitation"),

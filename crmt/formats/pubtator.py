@@ -7,10 +7,10 @@ from typing import TextIO
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats.limits import check_record_size
-from crmt.formats.sections import join_sections
-from crmt.formats.source import Source
-from crmt.formats.standoff import flatten, stated_mention
+from crmt.formats._io.limits import check_record_size
+from crmt.formats._io.sections import join_sections
+from crmt.formats._io.source import Source
+from crmt.formats._io.standoff import flatten, stated_mention
 
 _TEXT_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 _OFFSET = re.compile("[0-9]{1,12}")

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats import archives, bioc, conll, jats, jsonl, nbib, pubmed, pubtator, table
-from crmt.formats.columns import ColumnChoice
-from crmt.formats.decoding import decode
+from crmt.formats import bioc, conll, jats, jsonl, nbib, pubmed, pubtator, table
+from crmt.formats._io import archives
+from crmt.formats._io.columns import ColumnChoice
+from crmt.formats._io.decoding import decode
+from crmt.formats._io.limits import MAX_DOCUMENT_CHARACTERS, check_document_size
+from crmt.formats._io.markup import RecordError
+from crmt.formats._io.source import Source, open_source, split_name, unopenable
 from crmt.formats.detection import (
     DOCUMENT_SUFFIXES,
     UnknownFormatError,
     container_format,
     detect_format,
 )
-from crmt.formats.limits import MAX_DOCUMENT_CHARACTERS, check_document_size
-from crmt.formats.markup import RecordError
 from crmt.formats.pubmed import Deletion
-from crmt.formats.source import Source, open_source, split_name, unopenable
 
 logger = logging.getLogger(__name__)
 

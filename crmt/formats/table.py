@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator
 
 from crmt.document import Document
-from crmt.formats.columns import ColumnChoice
-from crmt.formats.rows import table_in
-from crmt.formats.source import Source
+from crmt.formats._io.columns import ColumnChoice
+from crmt.formats._io.rows import table_in
+from crmt.formats._io.source import Source
 
 logger = logging.getLogger(__name__)
 

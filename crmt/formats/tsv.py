@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from crmt.document import Document
-from crmt.formats.standoff import flatten
+from crmt.formats._io.standoff import flatten
 
 _COLUMNS = ("doc_id", "set", "concept", "label", "start", "end", "spans", "text", "score")
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crmt.errors import CrmtError
-from crmt.formats.limits import check_record_size
-from crmt.formats.source import Source, open_source
+from crmt.formats._io.limits import check_record_size
+from crmt.formats._io.source import Source, open_source
 
 _HEADER = re.compile(r"\s*([0-9]{1,12})[ \t]+([0-9]{1,5})[ \t]*[\r\n]")
 _TEXT_ROW = re.compile(r"\s*[^ \t\r\n]+(?:[ \t]+[-+.,0-9eE]+)+[ \t]*(?:[\r\n]|\Z)")

@@ -7,9 +7,9 @@ from typing import IO, Any, TextIO
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats import bioc_writing, bionlp, conll, html_page, jsonl, pubannotation, pubtator, tsv
-from crmt.formats.file_names import UniqueNames
-from crmt.formats.source import split_name
-from crmt.formats.targets import Inputs, as_text, binary_output, folder_output
+from crmt.formats._io.file_names import UniqueNames
+from crmt.formats._io.source import split_name
+from crmt.formats._io.targets import Inputs, as_text, binary_output, folder_output
 
 _TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], None]] = {
     "jsonl": jsonl.write,

@@ -9,7 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from crmt.kernels import Array, Table, entries_under, key_of, make_table, read_only
+from crmt.jit.hashing import key_of
+from crmt.jit.tables import Table, entries_under, make_table, read_only
+from crmt.jit.types import Array
 from crmt.ontology import lexicon
 from crmt.ontology.terms import Ontology, Term
 from crmt.storage.arrays import load_array, load_table, save_array, save_table

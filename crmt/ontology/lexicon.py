@@ -4,18 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crmt.kernels import (
-    NO_KEY,
-    Array,
-    Key,
-    Record,
-    Table,
-    combine,
-    kernel,
-    make_table,
-    step,
-    tiny_step,
-)
+from crmt.jit.compiler import kernel, step, tiny_step
+from crmt.jit.hashing import NO_KEY, combine
+from crmt.jit.tables import Table, make_table
+from crmt.jit.types import Array, Key, Record
 from crmt.text.phrases import add_tokens, add_word, empty_phrase, wordless_phrase
 from crmt.text.tokens import Tokens, tokenise
 from crmt.text.words import LOWER, STOP, UNCASED

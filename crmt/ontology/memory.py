@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crmt.document import Document
-from crmt.kernels import Table, make_table
+from crmt.jit.tables import Table, make_table
 from crmt.ontology import lexicon
 from crmt.ontology.index import Index
 from crmt.storage.arrays import load_array, save_array

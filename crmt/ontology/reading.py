@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import cast
 
 from crmt.errors import CrmtError
-from crmt.ontology.obo import parse_obo
-from crmt.ontology.obograph import parse_obograph
-from crmt.ontology.table import parse_table, read_workbook
+from crmt.ontology.readers.obo import parse_obo
+from crmt.ontology.readers.obograph import parse_obograph
+from crmt.ontology.readers.table import parse_table, read_workbook
 from crmt.ontology.terms import Ontology, collector_paused
 from crmt.storage.checksums import sha256_of
 

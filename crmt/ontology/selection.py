@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from crmt.ids import mirrored_id, prefix
 from crmt.ontology.hierarchy import Hierarchy
-from crmt.ontology.ids import mirrored_id, prefix
 from crmt.ontology.terms import Ontology, Synonym, Term, collector_paused
 
 

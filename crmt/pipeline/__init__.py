@@ -1,1 +1,1 @@
-"""The annotator, training a recipe, and the model folder."""
+"""The annotator: each set's tagger, and the stages that follow it."""

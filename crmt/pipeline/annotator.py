@@ -7,24 +7,24 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from crmt.detect.readings import Head
-from crmt.detect.spans import mention_spans
+from crmt.components.neural.extra import require_neural
+from crmt.components.spans import mention_spans
+from crmt.components.transformer.readings import Head
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
-from crmt.neural.extra import require_neural
-from crmt.ontology.ids import to_curie
+from crmt.ids import to_curie
+from crmt.model.folder import STARTER, checked_part, locate
+from crmt.model.manifest import SetEntry, read_manifest
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
+from crmt.pipeline.detect_and_link import TwoSteps
 from crmt.pipeline.explain import Explanation, weigh
-from crmt.pipeline.manifest import SetEntry, read_manifest
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
-from crmt.pipeline.model_folder import STARTER, checked_part, locate
 from crmt.pipeline.recogniser import Recogniser
-from crmt.pipeline.two_steps import TwoSteps
 from crmt.pipeline.windows import Window, batches, windows
 from crmt.sets import SetChoice, choose_sets
+from crmt.storage.checksums import fingerprint
 from crmt.text.batch import Batch
-from crmt.workshop import fingerprint
 
 __all__ = ["MENTION_SCHEMA", "Annotator", "load"]
 
@@ -69,7 +69,7 @@ def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]
     heads: dict[str, Head] = {}
     for name, entry in entries.items():
         if entry.encoder and name not in heads:
-            from crmt.encoder.reader import Reader
+            from crmt.components.transformer.reader import Reader
 
             sharers = [other for other in entries if entries[other].encoder == entry.encoder]
             reader = Reader(checked_part(model, entry.encoder), sharers)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmt.components.ranker.linker import Links, Ranker
+from crmt.components.ranker.reasons import reasons_for
+from crmt.components.spans import Chosen
+from crmt.components.transformer.stacked import Stacked
 from crmt.document import Mention
-from crmt.joint.stacked import Stacked
-from crmt.link.linker import Chosen
-from crmt.link.ranker import Links, Ranker
-from crmt.link.reasons import reasons_for
 from crmt.ontology.index import Index
+from crmt.pipeline.detect_and_link import TwoSteps
 from crmt.pipeline.recogniser import Recogniser
-from crmt.pipeline.two_steps import TwoSteps
 from crmt.text.batch import Batch
 
 _MOST_SHOWN = 5

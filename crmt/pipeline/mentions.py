@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
+from crmt.components.spans import Chosen, character_bounds
 from crmt.document import GAP, Mention
 from crmt.formats.parquet import MENTION
-from crmt.kernels import Array
-from crmt.link.linker import Chosen
-from crmt.link.places import character_bounds
+from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.pipeline.windows import Window
 from crmt.text.batch import Batch

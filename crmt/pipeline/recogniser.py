@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from crmt.detect.readings import Head
-from crmt.detect.spans import Lesson
-from crmt.joint.tagger import Tagger
-from crmt.link.linker import Chosen
+from crmt.components.context import Workshop
+from crmt.components.protocols import Tagger
+from crmt.components.spans import Chosen
+from crmt.components.training_set import Lesson
+from crmt.components.transformer.readings import Head
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, load_memory, save_memory
-from crmt.pipeline.two_steps import TwoSteps
+from crmt.pipeline.detect_and_link import TwoSteps
 from crmt.recipes.components import component_class
 from crmt.recipes.recipe import Recipe
 from crmt.text.batch import Batch
-from crmt.workshop import Workshop
 
 
 @dataclass(frozen=True)

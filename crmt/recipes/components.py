@@ -3,7 +3,7 @@
 import pkgutil
 from typing import Any, NamedTuple
 
-from crmt.neural.extra import require_neural
+from crmt.components.neural.extra import require_neural
 
 
 class Component(NamedTuple):
@@ -14,21 +14,25 @@ class Component(NamedTuple):
 
 COMPONENTS = {
     # Detectors
-    "fast-crf": Component("crmt.detect.fast_crf:FastCrf"),
-    "lookup": Component("crmt.detect.lookup:Lookup"),
-    "crf": Component("crmt.detect.paper_crf.detector:PaperCrf"),
-    "bilstm": Component("crmt.detect.bilstm.detector:BiLstm", is_neural=True),
-    "transformer": Component("crmt.detect.transformer:Transformer", reads_encoder=True),
+    "fast-crf": Component("crmt.components.crf.detector:FastCrf"),
+    "lookup": Component("crmt.components.lookup:Lookup"),
+    "crf": Component("crmt.baselines.boguslav.crf.detector:PaperCrf"),
+    "bilstm": Component("crmt.baselines.boguslav.bilstm.detector:BiLstm", is_neural=True),
+    "transformer": Component(
+        "crmt.components.transformer.detector:Transformer", reads_encoder=True
+    ),
     # Linkers
-    "ranker": Component("crmt.link.ranker:Ranker"),
-    "lexical": Component("crmt.link.lexical:Lexical"),
-    "concept-mapper": Component("crmt.link.concept_mapper:ConceptMapper"),
-    "translation": Component("crmt.link.translation.linker:Translation", is_neural=True),
+    "ranker": Component("crmt.components.ranker.linker:Ranker"),
+    "lexical": Component("crmt.components.ranker.lexical:Lexical"),
+    "concept-mapper": Component("crmt.baselines.boguslav.concept_mapper:ConceptMapper"),
+    "translation": Component(
+        "crmt.baselines.boguslav.translation.linker:Translation", is_neural=True
+    ),
     # Taggers
-    "dictionary": Component("crmt.joint.dictionary:Dictionary"),
-    "bert": Component("crmt.joint.bert:Bert", reads_encoder=True),
-    "stacked": Component("crmt.joint.stacked:Stacked", reads_encoder=True),
-    "joint-bilstm": Component("crmt.joint.bilstm.tagger:JointBiLstm", is_neural=True),
+    "dictionary": Component("crmt.baselines.furrer.dictionary:Dictionary"),
+    "bert": Component("crmt.baselines.furrer.bert:Bert", reads_encoder=True),
+    "stacked": Component("crmt.components.transformer.stacked:Stacked", reads_encoder=True),
+    "joint-bilstm": Component("crmt.baselines.furrer.bilstm.tagger:JointBiLstm", is_neural=True),
 }
 
 

@@ -7,23 +7,23 @@ from typing import Any, Self, TypeVar
 import yaml
 from pydantic import Field, ValidationError, model_validator
 
-from crmt.detect.bilstm.settings import BiLstmSettings
-from crmt.detect.fast_crf import FastCrfSettings
-from crmt.detect.lookup import LookupSettings
-from crmt.detect.paper_crf.settings import CrfSettings
-from crmt.detect.readings import FOLDS
-from crmt.detect.transformer import TransformerSettings
-from crmt.encoder.settings import EncoderSettings
+from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
+from crmt.baselines.boguslav.concept_mapper import ConceptMapperSettings
+from crmt.baselines.boguslav.crf.settings import CrfSettings
+from crmt.baselines.boguslav.translation.settings import TranslationSettings
+from crmt.baselines.furrer.bert import CHOOSING_FOLD, BertSettings
+from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
+from crmt.baselines.furrer.dictionary import DictionarySettings
+from crmt.components.crf.detector import FastCrfSettings
+from crmt.components.lookup import LookupSettings
+from crmt.components.ranker.lexical import LexicalSettings
+from crmt.components.ranker.linker import RankerSettings
+from crmt.components.transformer.detector import TransformerSettings
+from crmt.components.transformer.readings import FOLDS
+from crmt.components.transformer.settings import EncoderSettings
+from crmt.components.transformer.stacked import StackedSettings
 from crmt.errors import CrmtError
-from crmt.formats.decoding import read_text
-from crmt.joint.bert import CHOOSING_FOLD, BertSettings
-from crmt.joint.bilstm.settings import JointBiLstmSettings
-from crmt.joint.dictionary import DictionarySettings
-from crmt.joint.stacked import StackedSettings
-from crmt.link.concept_mapper import ConceptMapperSettings
-from crmt.link.lexical import LexicalSettings
-from crmt.link.ranker import RankerSettings
-from crmt.link.translation.settings import TranslationSettings
+from crmt.formats._io.decoding import read_text
 from crmt.recipes.components import COMPONENTS, Component
 from crmt.settings import Settings
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from crmt.document import Mention
-from crmt.ontology.ids import base_id, has_mirrors, to_curie
+from crmt.ids import base_id, has_mirrors, to_curie
 
 
 class Answer(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from crmt.corpora.gold import merge_spans
 from crmt.document import Mention, Span
-from crmt.formats.gold import merge_spans
+from crmt.ids import base_id, has_mirrors, to_curie
 from crmt.ontology.hierarchy import Hierarchy
-from crmt.ontology.ids import base_id, has_mirrors, to_curie
 from crmt.ontology.terms import Ontology
 
 WANG_DECAY = 0.65

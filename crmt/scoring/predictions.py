@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from crmt.corpora.gold import as_stated, check_annotations, warn_of
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
+from crmt.formats._io.file_names import safe_name
 from crmt.formats.bionlp import read_mentions
-from crmt.formats.file_names import safe_name
-from crmt.formats.gold import as_stated, check_annotations, warn_of
 from crmt.scoring.metric import Scorer
 
 logger = logging.getLogger(__name__)

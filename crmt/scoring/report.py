@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from crmt.document import Document, Mention
-from crmt.ontology.ids import mirrored_id
+from crmt.ids import mirrored_id
 from crmt.scoring import diagnostics
 from crmt.scoring.metric import Counts, Match, Scorer, count
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crmt.kernels import Array, Table, open_table
+from crmt.jit.tables import Table, open_table
+from crmt.jit.types import Array
 
 
 def save_array(folder: Path, name: str, array: Array) -> None:

@@ -6,7 +6,9 @@ Letters are matched from right to left, as Schwartz and Hearst (2003) describe.
 
 import numpy as np
 
-from crmt.kernels import NO_KEY, Array, Key, Record, combine, kernel, number_keys, step
+from crmt.jit.compiler import kernel, step
+from crmt.jit.hashing import NO_KEY, combine, number_keys
+from crmt.jit.types import Array, Key, Record
 from crmt.text.tokens import GLUED, Tokenised, Tokens
 from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD, SEMICOLON, UPPER
 

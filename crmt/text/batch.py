@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from crmt.document import Span
-from crmt.kernels import BASE, Array, number_keys
+from crmt.jit.hashing import BASE, number_keys
+from crmt.jit.types import Array
 from crmt.text.abbreviations import find_abbreviations
 from crmt.text.runs import find_runs
 from crmt.text.tokens import tokenise

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from crmt.kernels import NO_KEY, Array, Key, Record, combine, step, tiny_step
+from crmt.jit.compiler import step, tiny_step
+from crmt.jit.hashing import NO_KEY, combine
+from crmt.jit.types import Array, Key, Record
 
 
 class Phrase(NamedTuple):

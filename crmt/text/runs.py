@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crmt.kernels import Array, kernel, step
+from crmt.jit.compiler import kernel, step
+from crmt.jit.types import Array
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import HYPHEN, PERIOD, STOP
 

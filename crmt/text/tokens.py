@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crmt.kernels import BASE, NO_KEY, Array, combine, kernel, number_keys, step
+from crmt.jit.compiler import kernel, step
+from crmt.jit.hashing import BASE, NO_KEY, combine, number_keys
+from crmt.jit.types import Array
 from crmt.text.words import CAPITALISED, CLOSER, LOWER, NUMBER, PERIOD, describe_words
 
 TOKEN = np.dtype(

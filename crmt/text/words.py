@@ -5,7 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from crmt.kernels import BASE, NO_KEY, Array, Key, combine, kernel, step
+from crmt.jit.compiler import kernel, step
+from crmt.jit.hashing import BASE, NO_KEY, combine
+from crmt.jit.types import Array, Key
 from crmt.text import spelling
 
 # The kinds of word. Up to STOP, a word is part of a name's spelling.

@@ -15,7 +15,7 @@ from crmt.bulk.output import SCHEMAS
 from crmt.bulk.run import open_run
 from crmt.bulk.view import CurrentView
 from crmt.bulk.worker import Worker, load_model
-from crmt.formats.columns import ColumnChoice
+from crmt.formats._io.columns import ColumnChoice
 from crmt.formats.reading import read_documents
 from tests.bulk_helpers import (
     LIVER,

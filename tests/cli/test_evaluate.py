@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from crmt.formats.corpus import open_corpus
+from crmt.corpora.corpus import open_corpus
 from tests import toy_corpus
 
 OWN_ONTOLOGY_SETS = [

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from crmt.formats.corpus import open_corpus
-from crmt.pipeline.training import train
+from crmt.corpora.corpus import open_corpus
+from crmt.training.train import train
 from tests import toy_corpus
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from crmt import CrmtError
-from crmt.formats.corpus import open_corpus
+from crmt.corpora.corpus import open_corpus
 from crmt.ontology.reading import read_ontology
 from crmt.storage import download
 from crmt.storage.sources import fetch_craft, fetch_ontology, fetch_pubmed

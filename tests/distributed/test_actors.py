@@ -21,7 +21,7 @@ from crmt.distributed.runtime import connect
 from crmt.distributed.scheduler import Call, Scheduler, results_of
 from crmt.distributed.shares import network_worker, spread
 from crmt.errors import CrmtError
-from crmt.scoring.results import read_results
+from crmt.study.results import read_results
 from tests.bulk_helpers import article, ingest, rows, write_pubmed
 from tests.jobs import logging_to, run_job
 from tests.tiny_encoder import QUICK

@@ -8,8 +8,8 @@ from crmt.distributed import resources, shares
 from crmt.distributed.resources import GIB, Needs
 from crmt.distributed.shares import network_worker, spread
 from crmt.distributed.training import Reservations
-from crmt.pipeline.encoders import Run
 from crmt.recipes.recipe import read_recipe
+from crmt.training.encoders import Run
 
 
 @pytest.fixture

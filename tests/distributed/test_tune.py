@@ -21,8 +21,8 @@ from crmt.distributed.tune_stopping import StopBySet
 from crmt.errors import CrmtError
 from crmt.recipes.recipe import read_recipe
 from crmt.storage.cache import cache_folder
-from crmt.tuning.space import read_space
-from crmt.tuning.trials import Outcome, Trial
+from crmt.study.tuning.space import read_space
+from crmt.study.tuning.trials import Outcome, Trial
 from tests.ray_cluster import REPOSITORY, Cluster
 
 GIB = 2**30
@@ -100,7 +100,7 @@ def test_poor_trials_are_stopped_and_a_dead_worker_fails_only_its_own(
             for outcome in Trial.run(self, shared):
                 yield outcome.model_copy(update={"peak_memory": os.getpid()})
 
-    monkeypatch.setattr("crmt.tuning.search.Trial", Deadly)
+    monkeypatch.setattr("crmt.study.tuning.search.Trial", Deadly)
     monkeypatch.setattr(tune, "_RETRIES", 0)
     # On the GPU node alone, so that the trials run one after another.
     monkeypatch.setattr("crmt.distributed.tune_placement._room_on", lambda node, needs: 0)
@@ -125,7 +125,7 @@ def test_a_node_that_lacks_a_module_says_so(cluster, tmp_path, monkeypatch):
         def __reduce__(self):
             return importlib.import_module, ("absent_extra",)
 
-    monkeypatch.setattr("crmt.tuning.search.share", lambda *_: Features())
+    monkeypatch.setattr("crmt.study.tuning.search.share", lambda *_: Features())
     with pytest.raises(CrmtError, match="every trial of CL failed"):
         run_tune({"recipe": "crf", "vary": {"detector.l1": [1]}}, tmp_path)
     (outcome,) = outcomes_in(tmp_path / "out")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError, Document, Mention
-from crmt.formats.corpus import open_corpus
+from crmt.corpora.corpus import open_corpus
 from crmt.formats.reading import read_documents
 from crmt.formats.writing import write_documents
 from crmt.text.batch import Batch

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
-from crmt.formats.decoding import decode, decode_chunks, read_text, split_lines
+from crmt.formats._io.decoding import decode, decode_chunks, read_text, split_lines
 from tests.format_samples import AWKWARD, save, texts
 
 TEXT = "“Café” cells – 5 ×\xa010 µm, naïve\r\nsecond\rthird\n"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
-from crmt.formats import json_stream, source
+from crmt.formats._io import json_stream, source
 from tests.format_samples import AWKWARD, save, texts
 
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
-from crmt.formats import limits
+from crmt.formats._io import limits
 from tests.format_samples import citation, pubmed_xml, save, tar_of, texts
 
 NOISE = random.Random(0).randbytes(3000)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
-from crmt.formats.rows import open_table
+from crmt.formats._io.rows import open_table
 from tests.format_samples import AWKWARD, save, texts
 
 HEADER = ["id", "year", "text"]

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError, Document
+from crmt.formats._io.file_names import UniqueNames
 from crmt.formats.bionlp import read_mentions
-from crmt.formats.file_names import UniqueNames
 from crmt.formats.reading import read_documents
 from crmt.formats.writing import FORMATS, infer_format, write_documents
 from tests.format_samples import SETS, annotated_document, annotated_documents, mention, save

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from crmt import CrmtError
 from crmt.ontology import reading
-from crmt.ontology.obo import parse_obo
+from crmt.ontology.readers.obo import parse_obo
 from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Synonym, Term

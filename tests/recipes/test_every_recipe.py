@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import crmt
-from crmt.formats.corpus import open_corpus
-from crmt.pipeline.evaluation import evaluate_model
-from crmt.pipeline.ontologies import add_ontology
-from crmt.pipeline.training import train
+from crmt.corpora.corpus import open_corpus
 from crmt.recipes.recipe import Recipe, read_recipe
+from crmt.study.evaluation import evaluate_model
+from crmt.training.ontologies import add_ontology
+from crmt.training.train import train
 from tests.elmo_files import write_tiny_elmo
 from tests.tiny_encoder import QUICK
 from tests.toy_corpus import CL_TERMS, obo_text

@@ -5,12 +5,12 @@ from click.testing import CliRunner
 
 import crmt
 from crmt.cli.evaluate import command
+from crmt.corpora.corpus import open_corpus
 from crmt.document import Document, Mention
-from crmt.formats.corpus import open_corpus
-from crmt.pipeline.training import train
 from crmt.recipes.recipe import Recipe
 from crmt.scoring.linking import character_match, report_linking
 from crmt.scoring.tables import linking_table
+from crmt.training.train import train
 
 
 def mention(text, concept="", spans=None):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import Document, Mention
-from crmt.formats.gold import merge_spans
+from crmt.corpora.gold import merge_spans
 from crmt.ontology.terms import Ontology, Term
 from crmt.scoring.diagnostics import calibration_error, f1_interval
 from crmt.scoring.metric import Counts, Scorer

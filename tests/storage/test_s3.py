@@ -12,11 +12,11 @@ from crmt import CrmtError
 from crmt.bulk.export import export
 from crmt.bulk.run import open_run
 from crmt.bulk.view import CurrentView
-from crmt.formats.corpus import open_corpus
-from crmt.pipeline.model_folder import STARTER
-from crmt.pipeline.training import train
+from crmt.corpora.corpus import open_corpus
+from crmt.model.folder import STARTER
 from crmt.storage.folder import open_folder
 from crmt.storage.remote import local_folder, upload_folder
+from crmt.training.train import train
 from tests.bulk_helpers import (
     LIVER,
     NEURONS,

@@ -10,16 +10,16 @@ import tempfile
 from pathlib import Path
 
 import crmt
-from crmt.formats.corpus import open_corpus
+from crmt.corpora.corpus import open_corpus
 from crmt.formats.writing import write_documents
-from crmt.pipeline.training import train
 from crmt.recipes.recipe import Recipe
+from crmt.training.train import train
 from tests.bulk_helpers import article, batch, deletion, ingest, write_pubmed
 from tests.elmo_files import write_tiny_elmo
 from tests.jobs import run_job
+from tests.study.tuning.test_search import crf_space, run
 from tests.tiny_encoder import QUICK, write_encoder
 from tests.toy_corpus import write_toy_craft
-from tests.tuning.test_search import crf_space, run
 
 TEXT = (
     "We counted macrophages in the liver of each animal. Both motor and sensory neurons were lost. "

@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 
 import crmt
-from crmt.pipeline.model_folder import STARTER
-from crmt.pipeline.ontologies import add_ontology
+from crmt.model.folder import STARTER
+from crmt.training.ontologies import add_ontology
 from tests.bulk_helpers import article, batch, ingest, write_pubmed
 from tests.stored.store import without_owner, write_json
 

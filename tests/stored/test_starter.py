@@ -8,7 +8,7 @@ import pytest
 
 import crmt
 from crmt.bulk.run import open_run
-from crmt.pipeline.ontologies import add_ontology
+from crmt.training.ontologies import add_ontology
 from tests.bulk_helpers import article, batch, deletion, ingest, write_pubmed
 
 ARCHIVES = sorted(Path(__file__).parent.glob("starter-*.tar.xz"))

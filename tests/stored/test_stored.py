@@ -10,11 +10,11 @@ import crmt
 from crmt.bulk.run import open_run
 from crmt.formats.reading import read_documents
 from crmt.recipes.recipe import read_recipe
-from crmt.scoring.results import read_results
-from crmt.tuning.space import Space
+from crmt.study.results import read_results
+from crmt.study.tuning.space import Space
 from tests.bulk_helpers import batch, current_texts
 from tests.jobs import run_job
-from tests.tuning.test_search import InProcess, run
+from tests.study.tuning.test_search import InProcess, run
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 

@@ -1,0 +1,1 @@
+"""The papers' systems. They are reached only through the component table."""

@@ -1,0 +1,1 @@
+"""Boguslav et al. (2020): span detectors, and linking as translation."""

@@ -1,0 +1,67 @@
+"""The BiLSTM, with or without a CRF, character embeddings and ELMo, as a detector."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from crmt.baselines.boguslav.bilstm.elmo import Elmo
+from crmt.baselines.boguslav.bilstm.features import encode, feature_keys
+from crmt.baselines.boguslav.bilstm.network import Network
+from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
+from crmt.baselines.boguslav.bilstm.training import epochs, prepare
+from crmt.components.context import Workshop
+from crmt.components.neural.batching import pieces
+from crmt.components.neural.devices import best_device
+from crmt.components.neural.weights import load_weights, save_weights
+from crmt.components.tags import tags_to_spans
+from crmt.components.training_set import Lesson
+from crmt.jit.types import Array
+from crmt.ontology.memory import Lexicons
+from crmt.storage.arrays import load_array, save_array
+from crmt.text.batch import Batch
+
+logger = logging.getLogger(__name__)
+
+_WEIGHTS = "bilstm.safetensors"
+_VOCABULARY = "bilstm-vocabulary"
+
+
+@dataclass(frozen=True)
+class BiLstm:
+    settings: BiLstmSettings
+    vocabulary: Array
+    network: Network
+    elmo: Elmo | None
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: BiLstmSettings, workshop: Workshop) -> Self:
+        elmo = Elmo.read(settings.elmo) if settings.elmo else None
+        prepared = prepare(lesson, settings, elmo)
+        folder = workshop.folder("bilstm", settings, prepared.fingerprint())
+        sentences = np.arange(len(prepared.sentences) - 1)
+        for epoch, network in epochs(prepared, settings, sentences, workshop.seed, folder):
+            logger.debug("%s: epoch %d is done, on %s", lesson.name, epoch, network.device)
+        return cls(settings, prepared.vocabulary, network, elmo)
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        keys = feature_keys(batch, lexicons, self.settings)
+        text = encode(batch, keys, self.vocabulary, self.settings, self.elmo)
+        tags, confidence = self.network.tag(text, *pieces(text.sentences))
+        return tags_to_spans(tags, text.sentences, confidence)
+
+    def save(self, folder: Path) -> None:
+        save_array(folder, _VOCABULARY, self.vocabulary)
+        save_weights(folder / _WEIGHTS, self.network)
+        if self.elmo:
+            self.elmo.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: BiLstmSettings) -> Self:
+        vocabulary = load_array(folder, _VOCABULARY)
+        elmo = Elmo.load(folder) if settings.elmo else None
+        network = Network(settings, len(vocabulary), elmo.size if elmo else 0)
+        load_weights(folder / _WEIGHTS, network)
+        return cls(settings, vocabulary, network.to(best_device()), elmo)

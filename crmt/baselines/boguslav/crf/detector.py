@@ -1,0 +1,127 @@
+"""The CRF of Boguslav et al.: four tags from words and parts of speech, with no dictionary."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from crmt.baselines.boguslav.crf.decoding import decode
+from crmt.baselines.boguslav.crf.features import Features, Template, Weights, templates
+from crmt.baselines.boguslav.crf.pos import PosTagger
+from crmt.baselines.boguslav.crf.settings import CrfSettings
+from crmt.components.context import Workshop
+from crmt.components.spans import gold_spans
+from crmt.components.tags import spans_to_tags, tags_to_spans
+from crmt.components.training_set import Lesson
+from crmt.jit.types import Array
+from crmt.ontology.memory import Lexicons
+from crmt.storage.arrays import load_array, save_array
+from crmt.text.batch import Batch
+
+logger = logging.getLogger(__name__)
+
+_TEMPLATES = {
+    "paper": templates(word=(-3, -2, -1, 0), case=(0,), pos=(0, 1, 2)),
+    "rich": templates(
+        root=(-2, -1, 0, 1, 2),
+        cased=(0,),
+        core=(0,),
+        shape=(-1, 0, 1),
+        last_two=(0,),
+        last_three=(0,),
+        last_five=(0,),
+        first_four=(0,),
+        spacing=(0, 1),
+        pos=(0, 1),
+    ),
+}
+_features_by_tagger: WeakKeyDictionary[Batch, dict[str, Features]] = WeakKeyDictionary()
+
+
+def features_of(batch: Batch, tagger: PosTagger | None) -> Features:
+    """Worked out once for all the sets that hold the same tagger."""
+    known = _features_by_tagger.setdefault(batch, {})
+    name = tagger.digest if tagger else ""
+    if name not in known:
+        features = Features(batch.arrays)
+        if tagger:
+            features.add_views(tagger.tag(features), pos=np.arange(tagger.tag_count))
+        known[name] = features
+    return known[name]
+
+
+class Material(NamedTuple):
+    """What all CRFs of one lesson learn from, whatever their settings."""
+
+    tagger: PosTagger | None
+    features: Features
+    words: Array
+    tags: Array
+
+    @classmethod
+    def of(cls, lesson: Lesson, workshop: Workshop) -> Self:
+        tagger = PosTagger.of(lesson.treebank, workshop)
+        if not tagger:
+            logger.warning(
+                "%s: the corpus has no CoNLL-U treebank, so the CRF goes without parts of speech",
+                lesson.name,
+            )
+        batch = lesson.batch
+        tags = spans_to_tags(len(batch.tokens), gold_spans(batch, lesson.documents)[0])
+        return cls(tagger, features_of(batch, tagger), batch.tokens["word"].copy(), tags)
+
+
+@dataclass(frozen=True)
+class PaperCrf:
+    settings: CrfSettings
+    tagger: PosTagger | None
+    weights: Weights
+    transitions: Array
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: CrfSettings, workshop: Workshop) -> Self:
+        material = Material.of(lesson, workshop)
+        every = np.ones(len(material.features.sentences) - 1, bool)
+        return cls.fit_to(material, every, settings, workshop.seed)
+
+    @classmethod
+    def fit_to(cls, material: Material, allowed: Array, settings: CrfSettings, seed: int) -> Self:
+        """Learn from the sentences that `allowed` marks."""
+        from crmt.baselines.boguslav.crf.training import (
+            compile_crf,
+            draw_sentences,
+            spell,
+            train_crf,
+        )
+
+        tagger, features, words, tags = material
+        kept = draw_sentences(words, features.sentences, tags, allowed, settings.background, seed)
+        examples = spell(features, templates_of(settings, tagger), tags, kept)
+        return cls(settings, tagger, *compile_crf(train_crf(examples, settings), examples.keys))
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        tags, confidence = self.tag(features_of(batch, self.tagger))
+        return tags_to_spans(tags, batch.arrays.sentences, confidence)
+
+    def tag(self, features: Features) -> tuple[Array, Array]:
+        """Each token's tag, and the probability that it is right."""
+        scores = features.scores(templates_of(self.settings, self.tagger), self.weights)
+        return decode(scores, self.transitions, features.sentences)
+
+    def save(self, folder: Path) -> None:
+        self.weights.save(folder, "crf")
+        save_array(folder, "crf.transitions", self.transitions)
+        if self.tagger:
+            self.tagger.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: CrfSettings) -> Self:
+        weights, transitions = Weights.load(folder, "crf"), load_array(folder, "crf.transitions")
+        return cls(settings, PosTagger.load(folder), weights, transitions)
+
+
+def templates_of(settings: CrfSettings, tagger: PosTagger | None) -> list[Template]:
+    return [each for each in _TEMPLATES[settings.features] if tagger or each.view != "pos"]

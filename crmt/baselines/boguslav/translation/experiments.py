@@ -1,0 +1,113 @@
+"""The id experiments of Boguslav et al.: does the network find any structure in ids?"""
+
+import random
+from collections.abc import Sequence
+from statistics import fmean
+from string import digits
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from crmt.baselines.boguslav.translation.names import Names, column, shortened
+from crmt.baselines.boguslav.translation.pairs import Material, Pairs, to_ids
+from crmt.baselines.boguslav.translation.settings import TranslationSettings
+from crmt.baselines.boguslav.translation.targets import digest_of
+from crmt.baselines.boguslav.translation.trie import Trie
+from crmt.components.context import Workshop
+from crmt.components.training_set import corpus_fingerprint
+from crmt.corpora.corpus import Corpus
+from crmt.ontology.index import Index
+from crmt.scoring.linking import character_match
+
+SCHEMES = ("token", "type", "shuffled", "random", "alphabetical")
+
+
+class Outcome(NamedTuple):
+    """Accuracy on every test mention, and on each distinct pair of wording and id once."""
+
+    set: str
+    scheme: str
+    mentions: int
+    exact: float
+    characters: float
+    distinct: int
+    distinct_exact: float
+    distinct_characters: float
+
+
+def run_experiment(
+    corpus: Corpus, set_name: str, scheme: str, settings: TranslationSettings, workshop: Workshop
+) -> Outcome:
+    """Train on the corpus's training documents, and decode its test mentions freely."""
+    from crmt.baselines.boguslav.translation.training import learn
+
+    index = Index.build(corpus.selection(set_name).apply(corpus.ontology(set_name)))
+    ids, documents = index.concepts["id"], corpus.documents(set_name, corpus.training_ids)
+    tested = Names.mentioned(corpus.documents(set_name, corpus.test_ids), index)
+    material, test = apply_scheme(
+        scheme,
+        to_ids(Names.mentioned(documents, index), Names.of(index), ids),
+        Pairs(shortened(tested.texts), ids.take(tested.concepts)),
+        workshop.seed,
+    )
+    # The test's wordings take part in the alphabetical numbering.
+    data = (corpus_fingerprint(documents), digest_of(index), test.to_list())
+    folder = workshop.folder("id-experiment", scheme, *data, settings.for_training())
+    free, no_trie = settings.model_copy(update={"constrained": False}), _empty_trie()
+    with learn(f"{set_name} {scheme}", material, no_trie, free, workshop.seed, folder) as search:
+        sources = test.sources.unique().to_pylist()
+        given = {s: each.text for s, each in zip(sources, search.translate(sources), strict=True)}
+    every, distinct = test.to_list(), list(dict.fromkeys(test.to_list()))
+    return Outcome(set_name, scheme, *_accuracy(every, given), *_accuracy(distinct, given))
+
+
+def apply_scheme(scheme: str, material: Material, test: Pairs, seed: int) -> tuple[Material, Pairs]:
+    """All but `token` train on each distinct pair once."""
+    if scheme == "token":
+        return material, test
+    groups = [*(list(dict.fromkeys(each.to_list())) for each in material), test.to_list()]
+    pairs = sorted({pair for group in groups for pair in group})
+    ids, generator = sorted({concept for _, concept in pairs}), random.Random(seed)
+    if scheme == "alphabetical":
+        texts = sorted({text for text, _ in pairs}, key=lambda text: (text.casefold(), text))
+        numbers = {text: f"{n:0{len(str(len(texts)))}}" for n, text in enumerate(texts)}
+        new = {(text, concept): _prefix(concept) + numbers[text] for text, concept in pairs}
+    else:
+        others = {
+            "type": lambda: ids,
+            "shuffled": lambda: generator.sample(ids, len(ids)),
+            "random": lambda: _random_ids(ids, generator),
+        }[scheme]()
+        swapped = dict(zip(ids, others, strict=True))
+        new = {pair: swapped[pair[1]] for pair in pairs}
+    mentions, names, test = (
+        Pairs(column([text for text, _ in group]), column([new[pair] for pair in group]))
+        for group in groups
+    )
+    return Material(mentions, names), test
+
+
+def _random_ids(ids: Sequence[str], generator: random.Random) -> list[str]:
+    """Each keeps its prefix and length, but gains a digit if its number is taken."""
+    drawn: dict[str, None] = {}
+    for concept in ids:
+        new = prefix = _prefix(concept)
+        new += "".join(generator.choices(digits, k=len(concept) - len(prefix)))
+        while new in drawn:
+            new += generator.choice(digits)
+        drawn[new] = None
+    return list(drawn)
+
+
+def _prefix(concept: str) -> str:
+    return concept[: concept.rfind(":") + 1]
+
+
+def _accuracy(pairs: Sequence[tuple[str, str]], given: dict[str, str]) -> tuple[int, float, float]:
+    exact = fmean(given[source] == target for source, target in pairs)
+    return len(pairs), exact, fmean(character_match(gold, given[source]) for source, gold in pairs)
+
+
+def _empty_trie() -> Trie:
+    return Trie.build(pa.array([], pa.string()), np.zeros(0, np.int32))

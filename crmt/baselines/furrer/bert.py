@@ -1,0 +1,123 @@
+"""The transformer systems of Furrer et al.: ids by the id head, by the span head with the
+dictionary, or by one where the other has nothing."""
+
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, Self, get_args
+
+import numpy as np
+
+from crmt.baselines.furrer.chunks import mentions_from_ids
+from crmt.baselines.furrer.dictionary import Dictionary, DictionarySettings, token_concepts
+from crmt.components import iobes
+from crmt.components.context import Workshop
+from crmt.components.spans import SPAN, Chosen, gold_spans
+from crmt.components.training_set import Lesson
+from crmt.components.transformer.readings import FOLDS, Head
+from crmt.jit.types import Array
+from crmt.ontology.index import Index
+from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+
+logger = logging.getLogger(__name__)
+
+# Between equals, the first is chosen.
+Rule = Literal["ids-first", "spans-first", "ids", "spans"]
+CHOOSING_FOLD = 0
+_RULE_FILE = "merge.json"
+
+
+class BertSettings(Settings):
+    name: Literal["bert"]
+    merge: Rule | Literal["best"] = "best"
+    dictionary: DictionarySettings = DictionarySettings(name="dictionary")
+
+
+class _Votes(NamedTuple):
+    """A concept or -1, and a score, for each token."""
+
+    concepts: Array
+    scores: Array
+
+    def or_else(self, other: "_Votes") -> "_Votes":
+        has_id = self.concepts >= 0
+        return _Votes(*(np.where(has_id, *pair) for pair in zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True)
+class Bert:
+    head: Head
+    rule: Rule
+    dictionary: Dictionary
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: BertSettings, workshop: Workshop) -> Self:
+        assert lesson.head
+        rules = get_args(Rule) if settings.merge == "best" else [settings.merge]
+        dictionary = Dictionary.fit(lesson, settings.dictionary, workshop)
+        taggers = [cls(lesson.head, rule, dictionary) for rule in rules]
+        if len(taggers) == 1:
+            return taggers[0]
+        best = max(taggers, key=lambda tagger: tagger._held_out_f1(lesson))
+        logger.info("%s: the rule %s does best on held-out documents", lesson.name, best.rule)
+        return best
+
+    def tag(
+        self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Chosen:
+        reading = self.head(batch)
+        by_id = _by_id_head(reading, index)
+        if self.rule == "ids":
+            return mentions_from_ids(batch, *by_id, min_score)
+        by_span = self._by_span_head(reading, batch, index)
+        votes = {
+            "spans": by_span,
+            "ids-first": by_id.or_else(by_span),
+            "spans-first": by_span.or_else(by_id),
+        }
+        return mentions_from_ids(batch, *votes[self.rule], min_score)
+
+    def _by_span_head(self, reading: Array, batch: Batch, index: Index) -> _Votes:
+        """The dictionary's id where the head sees a mention. A name inside it goes first."""
+        in_mention = reading["iobes"].argmax(1) != iobes.OUTSIDE
+        names = self.dictionary.matches(batch, index)
+        covered = np.append(0, np.cumsum(in_mention))
+        starts, ends = names.places["start"], names.places["end"]
+        is_inside = covered[ends] - covered[starts] == ends - starts
+        inside = token_concepts(batch, Chosen(*(column[is_inside] for column in names)))
+        concepts = np.where(inside >= 0, inside, token_concepts(batch, names))
+        return _Votes(np.where(in_mention, concepts, -1), 1 - reading["iobes"][:, iobes.OUTSIDE])
+
+    def _held_out_f1(self, lesson: Lesson) -> float:
+        """Of exact matches, on the documents that the lesson's head did not learn from."""
+        documents = lesson.batch.tokens["document"]
+
+        def held_out(spans: Array, concepts: list[int]) -> set[tuple[int, ...]]:
+            bounds = spans[list(SPAN.names or ())[:4]].tolist()
+            rows = zip(bounds, concepts, strict=True)
+            return {
+                (*b, concept) for b, concept in rows if documents[b[0]] % FOLDS == CHOOSING_FOLD
+            }
+
+        spans, ids = gold_spans(lesson.batch, lesson.documents)
+        gold = held_out(spans, [lesson.index.number_of(each) for each in ids])
+        chosen = self.tag(lesson.batch, lesson.index, lesson.lexicons, None)
+        found = held_out(chosen.places, chosen.concepts.tolist())
+        return 2 * len(gold & found) / max(len(gold) + len(found), 1)
+
+    def save(self, folder: Path) -> None:
+        self.dictionary.save(folder)
+        (folder / _RULE_FILE).write_text(json.dumps({"rule": self.rule}), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, settings: BertSettings, index: Index, head: Head) -> Self:
+        choice = json.loads((folder / _RULE_FILE).read_text(encoding="utf-8"))
+        return cls(head, choice["rule"], Dictionary.load(folder, settings.dictionary, index))
+
+
+def _by_id_head(reading: Array, index: Index) -> _Votes:
+    is_id = reading["concept_probability"] > reading["nil_probability"]
+    return _Votes(index.numbers_of(reading["concept"] * is_id), reading["concept_probability"])

@@ -1,0 +1,114 @@
+"""The ensemble of joint BiLSTMs as a tagger."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from crmt.baselines.furrer.bilstm.course import Course
+from crmt.baselines.furrer.bilstm.ensemble import read
+from crmt.baselines.furrer.bilstm.expansion import Expansion
+from crmt.baselines.furrer.bilstm.features import Described, Vocabulary
+from crmt.baselines.furrer.bilstm.network import Network, Shape
+from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
+from crmt.baselines.furrer.bilstm.training import Attempt, Member, Training
+from crmt.baselines.furrer.chunks import mentions_from_ids
+from crmt.baselines.furrer.dictionary import Dictionary
+from crmt.components.context import Workshop
+from crmt.components.iobes import INSIDE
+from crmt.components.neural.batching import pieces
+from crmt.components.neural.devices import best_device
+from crmt.components.neural.weights import load_weights, save_weights
+from crmt.components.spans import Chosen
+from crmt.components.training_set import Lesson
+from crmt.executor import Loop
+from crmt.ontology.index import Index
+from crmt.ontology.memory import Lexicons
+from crmt.text.batch import Batch
+
+logger = logging.getLogger(__name__)
+
+_WEIGHTS = "joint-bilstm.safetensors"
+
+
+@dataclass(frozen=True)
+class JointBiLstm:
+    settings: JointBiLstmSettings
+    dictionary: Dictionary
+    vocabulary: Vocabulary
+    members: list[Network]
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: JointBiLstmSettings, workshop: Workshop) -> Self:
+        dictionary = Dictionary.fit(lesson, settings.dictionary, workshop)
+        course, vocabulary = Course.prepare(lesson, settings, dictionary)
+        members = _new_members(settings, vocabulary)
+        shape = _shape(settings, vocabulary)
+        training = Training(course, shape, settings, replace(workshop, executor=Loop()))
+        attempts = [Attempt(fold, n) for n in range(settings.tries) for fold in range(len(members))]
+        for fold, best in pick_best(workshop.executor.map(training, attempts), lesson.name).items():
+            members[fold].load_state_dict({k: torch.tensor(v) for k, v in best.weights.items()})
+        return cls(settings, dictionary, vocabulary, members)
+
+    def tag(
+        self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Chosen:
+        expansion = Expansion.of(batch, enabled=self.settings.abbreviations)
+        expanded = Batch(expansion.texts) if expansion.is_inserted.any() else batch
+        described = Described.of(expanded, expansion.is_inserted, self.dictionary, index)
+        text = self.vocabulary.encode(described, expansion.groups)
+        label_concepts = index.numbers_of(self.vocabulary.labels)
+        verdicts = read(self._on_device, text, *pieces(text.sentences), label_concepts)
+        # A long form's mean tag says nothing of where its short form starts and ends.
+        tags = np.where(expansion.is_inserted, INSIDE, verdicts["tag"])[expansion.origins]
+        verdicts = verdicts[expansion.origins]
+        return mentions_from_ids(batch, verdicts["concept"], verdicts["score"], min_score, tags)
+
+    @cached_property
+    def _on_device(self) -> list[Network]:
+        """Not before they read, as the process that gathers them has reserved no GPU."""
+        return [member.to(best_device()) for member in self.members]
+
+    def save(self, folder: Path) -> None:
+        self.dictionary.save(folder)
+        self.vocabulary.save(folder)
+        save_weights(folder / _WEIGHTS, nn.ModuleList(self.members))
+
+    @classmethod
+    def load(cls, folder: Path, settings: JointBiLstmSettings, index: Index) -> Self:
+        vocabulary = Vocabulary.load(folder)
+        members = _new_members(settings, vocabulary)
+        load_weights(folder / _WEIGHTS, nn.ModuleList(members))
+        return cls(
+            settings, Dictionary.load(folder, settings.dictionary, index), vocabulary, members
+        )
+
+
+def pick_best(trained: Iterable[Member], set_name: str) -> dict[int, Member]:
+    """For each fold, the attempt that did best on it, or the first of equals."""
+    best: dict[int, Member] = {}
+    for member in trained:
+        fold, number = member.attempt
+        logger.info(
+            "%s: fold %d, try %d: held-out F1 of tokens %.3f, in %d epochs",
+            *(set_name, fold + 1, number + 1, max(member.history), len(member.history)),
+        )
+        rivals = (member, best.get(fold, member))
+        best[fold] = max(rivals, key=lambda each: (max(each.history), -each.attempt.number))
+    return best
+
+
+def _shape(settings: JointBiLstmSettings, vocabulary: Vocabulary) -> Shape:
+    sizes = len(vocabulary.features), vocabulary.vectors.shape[1], len(vocabulary.labels)
+    return Shape(*sizes, settings.units)
+
+
+def _new_members(settings: JointBiLstmSettings, vocabulary: Vocabulary) -> list[Network]:
+    shape = _shape(settings, vocabulary)
+    return [Network(shape) for _ in range(settings.members or settings.folds)]

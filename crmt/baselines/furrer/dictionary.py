@@ -1,0 +1,116 @@
+"""Dictionary lookup, after OGER. It learns nothing from the labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from crmt.baselines.furrer.names import Phrases, look_up, phrases_of
+from crmt.baselines.furrer.rules import Rules, default_rules
+from crmt.components.context import Workshop
+from crmt.components.iobes import covered_tokens
+from crmt.components.spans import Chosen, whole_spans
+from crmt.components.training_set import Lesson
+from crmt.jit.types import Array
+from crmt.ontology.index import Index
+from crmt.ontology.lexicon import EXACT
+from crmt.ontology.memory import Lexicons
+from crmt.sets import value_for
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+from crmt.text.words import describe_words
+
+_RULES_FILE = "dictionary.json"
+# By fit. These rank matches; they are not probabilities.
+_SCORES = np.array([0.7, 0.8, 0.9, 1.0])
+
+
+class DictionarySettings(Settings):
+    name: Literal["dictionary"] = "dictionary"
+    sets: dict[str, Rules] = Field(default_factory=dict)
+
+    @field_validator("sets", mode="before")
+    @classmethod
+    def _start_from_defaults(cls, sets: Any) -> Any:
+        """A recipe need only name the rules that it changes."""
+        if not isinstance(sets, dict):
+            return sets
+        return {
+            name: dict(default_rules(str(name))) | own if isinstance(own, dict) else own
+            for name, own in sets.items()
+        }
+
+    def rules_of(self, set_name: str) -> Rules:
+        return value_for(set_name, self.sets, default_rules(set_name))
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    rules: Rules
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: DictionarySettings, workshop: Workshop) -> Self:
+        return cls(settings.rules_of(lesson.name))
+
+    def tag(
+        self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Chosen:
+        places, concepts, scores = self.matches(batch, index)
+        kept = scores >= (min_score or 0)
+        if not self.rules.nested:
+            kept &= _is_outermost(places)
+        return Chosen(places[kept], concepts[kept], scores[kept])
+
+    def matches(self, batch: Batch, index: Index) -> Chosen:
+        """Every span that is a name, with the concept that fits it best, by start and end."""
+        rules = self.rules
+        phrases = _without(phrases_of(batch, index.names), rules.stop_words)
+        hits = look_up(phrases, index.names, by_roots=rules.stemming)
+        if rules.implied:
+            keys = phrases.keys.followed_by(describe_words([rules.implied])[:1])
+            completed = look_up(phrases._replace(keys=keys), index.names, by_roots=rules.stemming)
+            hits = np.concatenate([hits, completed])
+        hits = _best_of_each_span(hits[rules.allow(batch, hits)])
+        spans = whole_spans(hits["start"], hits["end"])
+        return Chosen.at(spans, hits["concept"], _SCORES[hits["fit"]], None)
+
+    def save(self, folder: Path) -> None:
+        (folder / _RULES_FILE).write_text(self.rules.model_dump_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, settings: DictionarySettings, index: Index) -> Self:
+        return cls(Rules.model_validate_json((folder / _RULES_FILE).read_bytes()))
+
+
+def token_concepts(batch: Batch, matches: Chosen) -> Array:
+    """Each token's concept under the longest match over it, or else the earliest; -1 if none."""
+    longest_first = np.argsort(matches.places["start"] - matches.places["end"], kind="stable")
+    tokens, numbers = covered_tokens(matches.places[longest_first])
+    tokens, firsts = np.unique(tokens, return_index=True)
+    concepts = np.full(len(batch.tokens), -1, np.int32)
+    concepts[tokens] = matches.concepts[longest_first[numbers[firsts]]]
+    return concepts
+
+
+def _without(phrases: Phrases, stop_words: tuple[str, ...]) -> Phrases:
+    stopped = describe_words(list(stop_words))["loose"][: len(stop_words)]
+    kept = ~np.isin(phrases.keys.loose, stopped)
+    return Phrases(phrases.starts[kept], phrases.ends[kept], phrases.keys.take(kept))
+
+
+def _best_of_each_span(hits: Array) -> Array:
+    ranks = (hits["concept"], ~hits["scope"], ~hits["fit"], hits["scope"] < EXACT)
+    hits = hits[np.lexsort((*ranks, hits["end"], hits["start"]))]
+    is_first = np.diff(hits["start"], prepend=-1) | np.diff(hits["end"], prepend=-1)
+    best: Array = hits[is_first != 0]
+    return best
+
+
+def _is_outermost(places: Array) -> Array:
+    """Given places by start and end."""
+    starts, ends = places["start"], places["end"]
+    reach = np.maximum.accumulate(np.append(0, ends))[:-1]
+    outermost: Array = (ends > reach) & (np.diff(starts, append=-1) != 0)
+    return outermost

@@ -1,0 +1,1 @@
+"""The protocols of detectors, linkers and taggers, and the parts of the default recipes."""

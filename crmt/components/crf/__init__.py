@@ -1,0 +1,1 @@
+"""The default detector: a CRF, trained by CRFsuite and evaluated from arrays."""

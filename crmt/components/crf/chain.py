@@ -1,0 +1,203 @@
+"""A linear-chain CRF's weights as arrays, and span probabilities for a whole batch from them."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from crmt.components.matches import CHANNELS
+from crmt.components.spans import SPAN
+from crmt.jit.compiler import kernel, step, tiny_step
+from crmt.jit.hashing import NO_KEY, combine
+from crmt.jit.tables import Table, find
+from crmt.jit.types import Array
+from crmt.storage.arrays import load_array, load_table, save_array, save_table
+from crmt.text.tokens import Tokens
+
+TAGS = "OBI"
+OUTSIDE, BEGIN, INSIDE = range(3)
+# A word's features bear on tags up to two tokens away, and a token's codes up to one.
+WORD_REACH = 2
+CODE_REACH = 1
+# Weights are those of B and I less that of O, by the distance from the feature to the tag.
+WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (2 * WORD_REACH + 1, 2))])
+
+ROOT, SHAPE, ENDING, VOCABULARY, HEADWORD, PARTNER = range(6)
+FOLDED, CASED, CORE, SHORT_ENDING, LONG_ENDING, OPENING = range(6, 12)
+WORD_FEATURES = 12
+_LONGEST_SPAN = 24
+_SMALLEST = 1e-100
+
+Weights = tuple[float, float, float]
+"""One for each tag."""
+
+
+class Chain(NamedTuple):
+    word_weights: Table
+    code_weights: Array
+    """By channel, code, distance and tag."""
+    transitions: Array
+
+    def save(self, folder: Path) -> None:
+        save_table(folder, "words", self.word_weights)
+        save_array(folder, "codes", self.code_weights)
+        save_array(folder, "transitions", self.transitions)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        codes, transitions = load_array(folder, "codes"), load_array(folder, "transitions")
+        return cls(load_table(folder, "words"), codes, transitions)
+
+    def spans(self, arrays: Tokens, features: Array, codes: Array, floor: float) -> Array:
+        """Every span whose probability of being exactly a mention is at least `floor`."""
+        word_scores = _word_scores(features, self.word_weights)
+        scores = _token_scores(arrays, word_scores, codes, self.code_weights)
+        return _probable_spans(arrays.sentences, np.exp(scores), np.exp(self.transitions), floor)
+
+
+@kernel
+def word_features(words: Array, familiarity: Array) -> Array:
+    """The keys of each word's features; 0 where it lacks one."""
+    keys = np.zeros((len(words), WORD_FEATURES), np.uint64)
+    for w in range(len(words)):
+        word, values = words[w], keys[w]
+        values[ROOT], values[SHAPE] = word["root"], word["shape"]
+        values[ENDING] = word["affixes"][1]
+        values[VOCABULARY] = 1 + np.int64(familiarity[w, 0]) + 8 * word["kind"]
+        values[HEADWORD], values[PARTNER] = familiarity[w, 1], familiarity[w, 2]
+        values[FOLDED] = word["folded"]
+        values[CASED] = word["cased"] if word["cased"] != word["folded"] else NO_KEY
+        values[CORE] = words[word["core"]]["root"] if word["core"] >= 0 else NO_KEY
+        values[SHORT_ENDING], values[LONG_ENDING] = word["affixes"][0], word["affixes"][2]
+        values[OPENING] = word["affixes"][3]
+        for feature in range(WORD_FEATURES):
+            if values[feature] != NO_KEY:
+                values[feature] = combine(values[feature], np.uint64(feature))
+    return keys
+
+
+@kernel
+def _word_scores(features: Array, word_weights: Table) -> Array:
+    scores = np.zeros((len(features), 2 * WORD_REACH + 1, 2), np.float32)
+    for w in range(len(features)):
+        for feature in range(WORD_FEATURES):
+            first, last = find(word_weights, features[w, feature])
+            if first < last:
+                weights = word_weights.entries[first]["weights"]
+                for slot in range(2 * WORD_REACH + 1):
+                    scores[w, slot, 0] += weights[slot, 0]
+                    scores[w, slot, 1] += weights[slot, 1]
+    return scores
+
+
+@tiny_step
+def _add_codes(codes: Array, weights: Array, start: int, end: int, scores: Array) -> None:
+    for i in range(start, end):
+        code = codes[np.uint64(i)]
+        if not code:
+            continue
+        for distance in range(-CODE_REACH, CODE_REACH + 1):
+            if start <= i + distance < end:
+                scores[np.uint64(i + distance), 0] += weights[code, distance + CODE_REACH, 0]
+                scores[np.uint64(i + distance), 1] += weights[code, distance + CODE_REACH, 1]
+
+
+@kernel
+def _token_scores(arrays: Tokens, word_scores: Array, codes: Array, code_weights: Array) -> Array:
+    # Unsigned indexes spare Numba its test for negative ones.
+    tokens, sentences = arrays.tokens, arrays.sentences
+    scores = np.empty((len(tokens), 2), np.float32)
+    for s in range(len(sentences) - 1):
+        start, end = sentences[s], sentences[s + 1]
+        for i in range(start, end):
+            begin = inside = np.float32(0)
+            for distance in range(-WORD_REACH, WORD_REACH + 1):
+                if start <= i - distance < end:
+                    w = np.uint32(tokens[np.uint64(i - distance)]["word"])
+                    begin += word_scores[w, distance + WORD_REACH, 0]
+                    inside += word_scores[w, distance + WORD_REACH, 1]
+            scores[np.uint64(i), 0], scores[np.uint64(i), 1] = begin, inside
+        for channel in range(CHANNELS):
+            _add_codes(codes[channel], code_weights[channel], start, end, scores)
+    return scores
+
+
+@tiny_step
+def _onward(moves: Array, tag: int, weights: Weights) -> float:
+    total: float = moves[tag, OUTSIDE] * weights[OUTSIDE] + moves[tag, BEGIN] * weights[BEGIN]
+    return total + float(moves[tag, INSIDE] * weights[INSIDE])
+
+
+@tiny_step
+def _advance(moves: Array, weights: Weights) -> Weights:
+    """One step along the chain. Only ratios matter, so rescale just before they would overflow."""
+    outside = _onward(moves, OUTSIDE, weights)
+    begin, inside = _onward(moves, BEGIN, weights), _onward(moves, INSIDE, weights)
+    if _SMALLEST < outside < 1 / _SMALLEST:
+        return outside, begin, inside
+    return 1.0, begin / outside, inside / outside
+
+
+@tiny_step
+def _look_back(start: int, end: int, potentials: Array, moves: Array, ahead: Array) -> None:
+    """The backward pass. `ahead[i]` is the weight of token i and all that follows it, given B and
+    given I, relative to that given O."""
+    outside = begin = inside = 1.0
+    for i in range(end - 1, start - 1, -1):
+        begin, inside = begin * potentials[i, 0], inside * potentials[i, 1]
+        scale = 1 / outside
+        ahead[i, 0], ahead[i, 1] = begin * scale, inside * scale
+        outside, begin, inside = _advance(moves, (outside, begin, inside))
+
+
+@kernel
+def _probable_spans(sentences: Array, potentials: Array, moves: Array, floor: float) -> Array:
+    ahead = np.empty((len(potentials), 2))
+    spans = np.empty(len(potentials) // 4, SPAN)
+    arrivals = moves.T.copy()
+    count = 0
+    for s in range(len(sentences) - 1):
+        start, end = sentences[s], sentences[s + 1]
+        _look_back(start, end, potentials, moves, ahead)
+        room = (end - start) * _LONGEST_SPAN
+        if count + room > len(spans):
+            spans = np.concatenate((spans, np.empty(len(spans) + room, SPAN)))
+        # The forward pass: the weight of each tag, given the tokens before.
+        outside = begin = inside = 1.0
+        for i in range(start, end):
+            with_begin = begin * ahead[i, 0]
+            total = outside + with_begin + inside * ahead[i, 1]
+            if with_begin >= floor * total:
+                count = _spans_from(i, end, with_begin / total, ahead, moves, floor, spans, count)
+            weights = (outside, begin * potentials[i, 0], inside * potentials[i, 1])
+            outside, begin, inside = _advance(arrivals, weights)
+    return spans[:count].copy()
+
+
+@step
+def _spans_from(
+    start: int,
+    limit: int,
+    mass: float,
+    ahead: Array,
+    moves: Array,
+    floor: float,
+    spans: Array,
+    count: int,
+) -> int:
+    """Share out the probability that a mention begins at `start` among its possible ends."""
+    tag = BEGIN
+    for end in range(start + 1, min(limit, start + _LONGEST_SPAN) + 1):
+        goes_on = 0.0
+        if end < limit:
+            begin, inside = ahead[end, 0], ahead[end, 1]
+            goes_on = moves[tag, INSIDE] * inside / _onward(moves, tag, (1.0, begin, inside))
+        if mass * (1 - goes_on) >= floor:
+            span = spans[count]
+            span["start"], span["end"], span["probability"] = start, end, mass * (1 - goes_on)
+            span["gap_start"] = span["gap_end"] = end
+            count += 1
+        mass, tag = mass * goes_on, INSIDE
+        if mass < floor:
+            break
+    return count

@@ -1,0 +1,125 @@
+"""The default detector: a CRF over word, shape and dictionary features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from crmt.components.context import Workshop
+from crmt.components.crf.chain import BEGIN, INSIDE, TAGS, Chain, word_features
+from crmt.components.matches import MEMORY, NAMES, familiarity, token_codes
+from crmt.components.training_set import Lesson
+from crmt.jit.types import Array
+from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+
+# Doubtful spans are passed on too: the linker knows things that the tagger does not.
+LEAST_PROBABILITY = 0.01
+_SAMPLED_STRETCH = 8
+
+
+class FastCrfSettings(Settings):
+    name: Literal["fast-crf"]
+    l1: float = Field(default=0.2, ge=0)
+    l2: float = Field(default=0.5, ge=0)
+    iterations: int = Field(default=60, ge=1)
+    folds: int = Field(default=4, ge=2)
+    background: float = Field(default=0.2, gt=0, le=1)
+
+
+@dataclass(frozen=True)
+class FastCrf:
+    chain: Chain
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: FastCrfSettings, workshop: Workshop) -> Self:
+        from crmt.components.crf.crfsuite import train_chain
+
+        return cls(train_chain(_trainer(lesson, settings, workshop.seed)))
+
+    @classmethod
+    def cross_fit(cls, lesson: Lesson, settings: FastCrfSettings, seed: int) -> tuple[Self, Array]:
+        """The detector, and spans for each training document from a CRF that lacked it."""
+        from crmt.components.crf.crfsuite import train_chain
+
+        arrays = lesson.batch.arrays
+        features, codes = encode(lesson.batch, lesson.lexicons)
+        tags = gold_tags(lesson)
+        folds = arrays.tokens["document"] % settings.folds
+        trainer = _trainer(lesson, settings, seed)
+        detector = cls(train_chain(trainer))
+        held_out = []
+        for fold in np.unique(folds).tolist():
+            can_hold_out = tags[folds != fold].any()
+            chain = train_chain(trainer, without_group=fold) if can_hold_out else detector.chain
+            spans = chain.spans(arrays, features, codes, LEAST_PROBABILITY)
+            held_out.append(spans[folds[spans["start"]] == fold])
+        return detector, np.sort(np.concatenate(held_out), order=["start", "end"])
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        return self.chain.spans(batch.arrays, *encode(batch, lexicons), LEAST_PROBABILITY)
+
+    def save(self, folder: Path) -> None:
+        self.chain.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: FastCrfSettings) -> Self:
+        return cls(Chain.load(folder))
+
+
+def _trainer(lesson: Lesson, settings: FastCrfSettings, seed: int) -> Any:
+    """CRFsuite's trainer, holding the lesson in a group for each fold."""
+    import pycrfsuite
+
+    from crmt.components.crf.crfsuite import Attributes, stretches
+
+    arrays = lesson.batch.arrays
+    features, codes = encode(lesson.batch, lesson.lexicons)
+    attributes = Attributes(arrays, features, codes)
+    tags = gold_tags(lesson)
+    trainer = pycrfsuite.Trainer(verbose=False)
+    trainer.set_params(
+        {
+            "c1": settings.l1,
+            "c2": settings.l2,
+            "max_iterations": settings.iterations,
+            "feature.possible_transitions": True,
+        }
+    )
+    for start, end in stretches(arrays, _sample(tags, codes, settings.background, seed)):
+        fold = int(arrays.tokens[start]["document"]) % settings.folds
+        trainer.append(attributes.of(start, end), [TAGS[tag] for tag in tags[start:end]], fold)
+    return trainer
+
+
+def encode(batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
+    """The features of each word, and the codes of each token."""
+    features = word_features(batch.words, familiarity(batch.words, lexicons.names))
+    return features, token_codes(batch, lexicons)
+
+
+def gold_tags(lesson: Lesson) -> Array:
+    """Each piece of a discontinuous mention is tagged by itself, where no other mention lies."""
+    pieces = [
+        (len(mention.spans), *lesson.batch.token_range(number, span))
+        for number, document in enumerate(lesson.documents)
+        for mention in document.mentions
+        for span in mention.spans
+    ]
+    tags = np.zeros(len(lesson.batch.tokens), np.uint8)
+    for _, start, end in sorted(pieces, key=lambda piece: (piece[0], piece[1] - piece[2])):
+        if start < end and not tags[start:end].any():
+            tags[start], tags[start + 1 : end] = BEGIN, INSIDE
+    return tags
+
+
+def _sample(tags: Array, codes: Array, background: float, seed: int) -> Array:
+    """The tokens to train on: those near a mention or a name, and a share of the rest."""
+    notable = (tags | codes[NAMES] | codes[MEMORY]) > 0
+    near = notable | np.roll(notable, 1) | np.roll(notable, -1)
+    drawn = np.random.default_rng(seed).random(len(tags) // _SAMPLED_STRETCH + 1) < background
+    kept: Array = near | drawn.repeat(_SAMPLED_STRETCH)[: len(tags)]
+    return kept

@@ -1,0 +1,1 @@
+"""The default linker: candidate concepts, their features, and boosted trees."""

@@ -1,0 +1,154 @@
+"""Training the ranker. All that it sees of an example is what the other examples say."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import lightgbm
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from crmt.components.ranker.counts import TALLIES, count_tallies, merge_tallies, read_tallies
+from crmt.components.ranker.features import (
+    FEATURES,
+    Adviser,
+    Findings,
+    enter_tallies,
+    gather_evidence,
+    has_gap,
+)
+from crmt.components.ranker.forest import DEPTH, TREE, compile_forest
+from crmt.components.ranker.labels import grade
+from crmt.components.ranker.linker import Calibration, Forests, Ranker, RankerSettings
+from crmt.components.training_set import Lesson
+from crmt.errors import CrmtError
+from crmt.jit.tables import Table, read_only
+from crmt.jit.types import Array
+
+_CALIBRATION_FOLDS = 3
+_FEWEST_TO_CALIBRATE = 20
+_FEWEST_FOR_A_FOREST = 20
+_LEAST_CALIBRATED_SUM = -2.0
+
+
+class Examples(NamedTuple):
+    """Graded candidates."""
+
+    findings: Findings
+    labels: Array
+    documents: Array
+
+    @property
+    def weights(self) -> Array:
+        """An article that repeats a term n times teaches about as much as the root of n would."""
+        terms = self.findings.tally_keys[:, TALLIES.index("roots")] + self.documents.astype("u8")
+        _, numbers, counts = np.unique(terms, return_inverse=True, return_counts=True)
+        weights: Array = counts[numbers] ** -0.5
+        return weights
+
+    def by_document(self, count: int) -> list[Array]:
+        ends = np.cumsum(np.bincount(self.documents, minlength=count))
+        return np.split(np.argsort(self.documents, kind="stable"), ends[:-1])
+
+
+def make_examples(lesson: Lesson, spans: Array, *, cross_fit: bool) -> Examples:
+    lexicons = lesson.lexicons._replace(cross_fit=cross_fit)
+    findings = gather_evidence(lesson.batch, spans, lesson.index, lexicons)
+    starts = findings.places["start"][findings.candidates["place"]]
+    return Examples(findings, grade(lesson, findings), lesson.batch.tokens["document"][starts])
+
+
+def fit_ranker(
+    lesson: Lesson,
+    spans: Array,
+    settings: RankerSettings,
+    seed: int,
+    adviser: Adviser | None = None,
+) -> Ranker:
+    everything = make_examples(lesson, spans, cross_fit=False)
+    shares = [
+        count_tallies(everything.findings.tally_keys[own], everything.labels[own])
+        for own in everything.by_document(len(lesson.batch))
+    ]
+    tallies = merge_tallies(shares)
+    examples = make_examples(lesson, spans, cross_fit=True)
+    if not examples.labels.any():
+        raise CrmtError(
+            "there is nothing to learn from: no annotation both is among the detector's spans and "
+            "matches a name in the ontology or an annotation in another document. Check the "
+            "ontology, add documents, or train the detector for longer."
+        )
+    keys = examples.findings.tally_keys
+    counts = read_tallies(tallies, keys)
+    for own, share in zip(examples.by_document(len(lesson.batch)), shares, strict=True):
+        counts[own] -= read_tallies(share, keys[own])
+    # What rounding leaves of a document's own share would give its labels away.
+    enter_tallies(counts.round(2).clip(0), examples.findings)
+    examples = examples._replace(findings=examples.findings.advised(adviser))
+    return fit_trees(tallies, [examples], examples.documents, settings, seed)
+
+
+def fit_trees(
+    tallies: Table, examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
+) -> Ranker:
+    """Boost trees on complete evidence, and calibrate them on groups that they did not see."""
+    rows = np.concatenate([each.findings.rows for each in examples])
+    labels = np.concatenate([each.labels for each in examples])
+    weights = np.concatenate([each.weights for each in examples])
+    sums = np.full(len(rows), -np.inf)
+    for fold in range(_CALIBRATION_FOLDS):
+        held = groups % _CALIBRATION_FOLDS == fold
+        if held.any() and labels[~held].any():
+            others = _fit_forests(rows[~held], labels[~held], weights[~held], settings, seed)
+            sums[held] = others.sums(rows[held])
+    likely = sums > _LEAST_CALIBRATED_SUM
+    calibration = Calibration(*_platt(sums[likely], labels[likely]), settings.threshold)
+    return Ranker(tallies, _fit_forests(rows, labels, weights, settings, seed), calibration)
+
+
+def _fit_forests(
+    rows: Array, labels: Array, weights: Array, settings: RankerSettings, seed: int
+) -> Forests:
+    def forest(own: Array) -> Array:
+        booster = _boost(rows[own], labels[own], weights[own], settings, seed)
+        return compile_forest(booster.dump_model())
+
+    is_gapped = has_gap(rows)
+    if min(labels[is_gapped].sum(), labels[~is_gapped].sum()) < _FEWEST_FOR_A_FOREST:
+        return Forests(forest(np.arange(len(labels))), read_only(np.empty(0, TREE)))
+    return Forests(forest(~is_gapped), forest(is_gapped))
+
+
+def _boost(
+    rows: Array, labels: Array, weights: Array, settings: RankerSettings, seed: int
+) -> lightgbm.Booster:
+    parameters: dict[str, Any] = {
+        "objective": "cross_entropy",
+        "learning_rate": settings.learning_rate,
+        "max_depth": DEPTH,
+        "num_leaves": 20,
+        # A corpus of a few pages could not fill larger leaves.
+        "min_data_in_leaf": int(np.clip(len(rows) // 50, 1, 20)),
+        "min_data_in_bin": 1,
+        "lambda_l2": min(10, len(rows) / 200),
+        "feature_fraction": 0.5,
+        "max_bin": 63,
+        "monotone_constraints": [*FEATURES.values(), *[1] * (rows.shape[1] - len(FEATURES))],
+        "use_missing": False,
+        "seed": seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": 1,
+        "verbose": -1,
+    }
+    return lightgbm.train(
+        parameters, lightgbm.Dataset(rows, labels, weight=weights), settings.trees
+    )
+
+
+def _platt(sums: Array, labels: Array) -> tuple[float, float]:
+    """Repeats count in full here, because a score is about one mention."""
+    if min(labels.sum(), (1 - labels).sum()) >= _FEWEST_TO_CALIBRATE:
+        fitted = LogisticRegression().fit(sums[:, None], labels)
+        if fitted.coef_[0, 0] > 0:
+            return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+    return 1.0, 0.0

@@ -1,0 +1,57 @@
+"""The lexical linker: the ranker's candidates and trees, for spans that it takes as given.
+
+It learns from gold spans, so a slow detector need not be trained once more for each fold.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field
+
+from crmt.components.context import Workshop
+from crmt.components.ranker.linker import Ranker, RankerSettings
+from crmt.components.selection import firm_spans
+from crmt.components.spans import Chosen, gold_spans
+from crmt.components.training_set import Lesson
+from crmt.jit.types import Array
+from crmt.ontology.index import Index
+from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+
+
+class LexicalSettings(Settings):
+    name: Literal["lexical"]
+    trees: int = Field(default=60, ge=1)
+    threshold: float = Field(default=0.03, gt=0, lt=1)
+
+
+@dataclass(frozen=True)
+class Lexical:
+    ranker: Ranker
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: LexicalSettings, workshop: Workshop) -> Self:
+        own = RankerSettings(name="ranker", trees=settings.trees, threshold=settings.threshold)
+        spans, _ = gold_spans(lesson.batch, lesson.documents)
+        return cls(Ranker.fit_to(lesson, spans, own, workshop.seed))
+
+    def link(
+        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Chosen:
+        spans = firm_spans(batch, spans)
+        concepts, scores = self.ranker.best_concepts(batch, spans, index, lexicons)
+        if min_score is None:
+            concepts[scores < self.ranker.calibration.threshold] = -1
+        return Chosen.at(spans, concepts, scores * spans["probability"], min_score)
+
+    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
+        return self.ranker.identify(batch, spans, index, lexicons)
+
+    def save(self, folder: Path) -> None:
+        self.ranker.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: LexicalSettings, index: Index) -> Self:
+        return cls(Ranker.load(folder))

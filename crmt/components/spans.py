@@ -1,0 +1,100 @@
+"""Spans of tokens: as a detector finds them, as a linker weighs them, and as mentions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crmt.document import Document, Mention, Span
+from crmt.jit.types import Array
+from crmt.text.batch import Batch
+
+# Tokens of a batch that may be a mention, less those in the gap. A span with no gap has it empty,
+# at `end`. Spans are sorted by start and then end, and may overlap.
+SPAN = np.dtype(
+    [("start", "i4"), ("gap_start", "i4"), ("gap_end", "i4"), ("end", "i4"), ("probability", "f4")]
+)
+
+
+def whole_spans(starts: Array, ends: Array, probabilities: Array | float = 1.0) -> Array:
+    spans = np.empty(len(starts), SPAN)
+    spans["start"], spans["probability"] = starts, probabilities
+    spans["gap_start"] = spans["gap_end"] = spans["end"] = ends
+    return spans
+
+
+def gold_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Array, list[str]]:
+    """The spans of the documents' mentions, and their concepts."""
+    spans, mentions = mention_spans(batch, documents)
+    return spans, [mention.concept for mention in mentions]
+
+
+def mention_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Array, list[Mention]]:
+    """The mentions as spans, and in that order. Of three or more pieces, the outer two stay."""
+    rows = []
+    for number, document in enumerate(documents):
+        for mention in document.mentions:
+            start, gap_start = batch.token_range(number, mention.spans[0])
+            gap_end, end = batch.token_range(number, mention.spans[-1])
+            if not start < gap_start < gap_end < end:
+                gap_start = gap_end = end
+            if start < end:
+                rows.append((start, end, gap_start, gap_end, mention))
+    rows.sort(key=lambda row: (*row[:4], row[4].concept))
+    spans = np.array([(start, a, b, end, 1) for start, end, a, b, _ in rows], SPAN)
+    return spans, [row[-1] for row in rows]
+
+
+class Chosen(NamedTuple):
+    """One set's mentions in a batch."""
+
+    places: Array
+    concepts: Array
+    """Their numbers in the set's index."""
+    scores: Array
+
+    @classmethod
+    def at(cls, spans: Array, concepts: Array, scores: Array, least: float | None) -> "Chosen":
+        """A mention at each span whose concept is not -1, and whose score is high enough."""
+        scores = np.asarray(scores, np.float64).round(4)
+        kept = (concepts >= 0) & (scores >= (least or 0))
+        return cls(places_of(spans[kept]), concepts[kept].astype(np.int32), scores[kept])
+
+
+def places_of(spans: Array) -> Array:
+    places = np.zeros(len(spans), PLACE)
+    for field in SPAN.names or ():
+        places[field] = spans[field]
+    return places
+
+
+# Tokens from `start` to `end`, less those in the gap. A place with no gap has it empty, at `end`.
+PLACE = np.dtype(
+    [
+        ("start", "i4"),
+        ("gap_start", "i4"),
+        ("gap_end", "i4"),
+        ("end", "i4"),
+        ("trim", "i4"),  # letters of a prefix that are left out of the first token
+        ("probability", "f4"),
+    ]
+)
+
+
+def character_bounds(batch: Batch, places: Array) -> tuple[Array, Array]:
+    """Each place's document, and its start, gap start, gap end and end in that one's text."""
+    tokens = batch.tokens
+    documents = tokens["document"][places["start"]]
+    is_gapped = places["gap_start"] < places["end"]
+    end = tokens["end"][places["end"] - 1]
+    bounds = (
+        tokens["start"][places["start"]] + places["trim"],
+        tokens["end"][places["gap_start"] - 1],
+        np.where(is_gapped, tokens["start"][places["gap_end"] * is_gapped], end),
+        end,
+    )
+    return documents, np.stack(bounds, axis=1) - batch.offsets[documents, None]
+
+
+def spans_of(start: int, gap_start: int, gap_end: int, end: int) -> tuple[Span, ...]:
+    return ((start, gap_start), (gap_end, end)) if gap_start < end else ((start, end),)

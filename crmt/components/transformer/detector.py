@@ -1,0 +1,41 @@
+"""The transformer span detector: the likeliest tags of the encoder's head."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from crmt.components.context import Workshop
+from crmt.components.tags import tags_to_spans
+from crmt.components.training_set import Lesson
+from crmt.components.transformer.readings import Head
+from crmt.jit.types import Array
+from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+
+
+class TransformerSettings(Settings):
+    name: Literal["transformer"]
+
+
+@dataclass(frozen=True)
+class Transformer:
+    """All that it learned is in the encoder's part of the model."""
+
+    head: Head
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: TransformerSettings, workshop: Workshop) -> Self:
+        assert lesson.head
+        return cls(lesson.head)
+
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+        tags = self.head(batch)["tags"]
+        return tags_to_spans(tags.argmax(1), batch.arrays.sentences, tags.max(1))
+
+    def save(self, folder: Path) -> None:
+        pass
+
+    @classmethod
+    def load(cls, folder: Path, settings: TransformerSettings, head: Head) -> Self:
+        return cls(head)

@@ -1,0 +1,53 @@
+"""What a transformer's heads add to the ranker's evidence on each candidate."""
+
+import numpy as np
+
+from crmt.components import iobes, tags
+from crmt.components.ranker.features import Findings
+from crmt.jit.types import Array
+from crmt.ontology.index import Index
+from crmt.text.batch import Batch
+
+
+def advise(batch: Batch, index: Index, reading: Array, findings: Findings) -> Array:
+    """A row for each candidate. Each column speaks for it the more, the higher it is.
+
+    A saved ranker knows the columns by position.
+    """
+    places = findings.places[findings.candidates["place"]]
+    starts, lasts = places["start"], places["end"] - 1
+    tokens, owners = iobes.covered_tokens(places)
+    in_gap = (places["gap_start"][owners] <= tokens) & (tokens < places["gap_end"][owners])
+
+    def mean(values: Array, where: Array = ~in_gap) -> Array:
+        sums = np.bincount(owners[where], values[where], len(places))
+        means: Array = sums / np.bincount(owners[where], minlength=len(places)).clip(1)
+        return means
+
+    in_mention = (reading["tags"][:, [tags.BEGIN, tags.INSIDE]].sum(1) + 1) / 2
+    in_mention -= reading["iobes"][:, iobes.OUTSIDE] / 2
+    in_document = (np.bincount(batch.terms, in_mention) / np.bincount(batch.terms))[batch.terms]
+    own = reading[tokens]
+    is_same = own["concept"] == index.traits["key"][findings.candidates["concept"]][owners]
+    columns = [
+        whole_probabilities(reading, starts, places["end"]),
+        reading["iobes"][starts][:, [iobes.BEGIN, iobes.SINGLE]].sum(1),
+        reading["iobes"][lasts][:, [iobes.END, iobes.SINGLE]].sum(1),
+        mean(in_mention[tokens]),
+        mean(in_document[tokens]),
+        mean(own["tags"][:, tags.GAP], in_gap),
+        mean(own["concept_probability"] * is_same),
+        -mean(own["concept_probability"] * ~is_same),
+    ]
+    return np.stack(columns, axis=1).astype(np.float32)
+
+
+def whole_probabilities(reading: Array, starts: Array, ends: Array) -> Array:
+    """That the tokens of each range are exactly a mention: their least likely tag's."""
+    scores = reading["iobes"]
+    least = np.minimum(scores[starts, iobes.BEGIN], scores[ends - 1, iobes.END])
+    for step in range(1, (ends - starts).max(initial=0) - 1):
+        longer = np.flatnonzero(starts + step < ends - 1)
+        least[longer] = np.minimum(least[longer], scores[starts[longer] + step, iobes.INSIDE])
+    whole: Array = np.where(ends - starts == 1, scores[starts, iobes.SINGLE], least)
+    return whole

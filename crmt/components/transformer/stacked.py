@@ -1,0 +1,90 @@
+"""The `fast` recipe with a transformer beside its CRF: the ranker hears both."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from crmt.components import iobes
+from crmt.components.context import Workshop
+from crmt.components.crf.detector import FastCrf, FastCrfSettings
+from crmt.components.ranker.linker import Links, Ranker, RankerSettings
+from crmt.components.spans import Chosen, whole_spans
+from crmt.components.training_set import Lesson
+from crmt.components.transformer.features import advise, whole_probabilities
+from crmt.components.transformer.readings import Head
+from crmt.jit.types import Array
+from crmt.ontology.index import Index
+from crmt.ontology.memory import Lexicons
+from crmt.settings import Settings
+from crmt.text.batch import Batch
+
+_LEAST_PROBABILITY = 0.02
+_LONGEST_SPAN = 16
+
+
+class StackedSettings(Settings):
+    name: Literal["stacked"]
+    crf: FastCrfSettings = FastCrfSettings(name="fast-crf")
+    ranker: RankerSettings = RankerSettings(name="ranker", trees=200)
+
+
+@dataclass(frozen=True)
+class Stacked:
+    head: Head
+    crf: FastCrf
+    ranker: Ranker
+
+    @classmethod
+    def fit(cls, lesson: Lesson, settings: StackedSettings, workshop: Workshop) -> Self:
+        assert lesson.head
+        crf, spans = FastCrf.cross_fit(lesson, settings.crf, workshop.seed)
+        reading = lesson.head(lesson.batch)
+        spans = pool_spans(lesson.batch, spans, reading)
+        adviser = partial(advise, lesson.batch, lesson.index, reading)
+        ranker = Ranker.fit_to(lesson, spans, settings.ranker, workshop.seed, adviser)
+        return cls(lesson.head, crf, ranker)
+
+    def tag(
+        self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Chosen:
+        return self.rank(batch, index, lexicons, min_score).chosen()
+
+    def rank(
+        self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
+    ) -> Links:
+        reading = self.head(batch)
+        spans = pool_spans(batch, self.crf.predict(batch, lexicons), reading)
+        adviser = partial(advise, batch, index, reading)
+        return self.ranker.rank(batch, spans, index, lexicons, min_score, adviser)
+
+    def save(self, folder: Path) -> None:
+        self.crf.save(folder)
+        self.ranker.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path, settings: StackedSettings, index: Index, head: Head) -> Self:
+        return cls(head, FastCrf.load(folder, settings.crf), Ranker.load(folder))
+
+
+def pool_spans(batch: Batch, crf_spans: Array, reading: Array) -> Array:
+    """The spans of both, each with the mean of their two probabilities."""
+    both = np.concatenate([crf_spans, _head_spans(batch, reading)])
+    keys = both["start"].astype(np.int64) << 32 | both["end"]
+    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+    pooled: Array = both[firsts]
+    pooled["probability"] = np.bincount(numbers, both["probability"] / 2, len(firsts))
+    return pooled
+
+
+def _head_spans(batch: Batch, reading: Array) -> Array:
+    opens = reading["iobes"][:, [iobes.BEGIN, iobes.SINGLE]].max(1)
+    starts = np.flatnonzero(opens >= _LEAST_PROBABILITY).repeat(_LONGEST_SPAN)
+    ends = starts + np.arange(len(starts)) % _LONGEST_SPAN + 1
+    fits = ends <= batch.arrays.sentences[batch.tokens["sentence"][starts] + 1]
+    starts, ends = starts[fits], ends[fits]
+    spans = whole_spans(starts, ends, whole_probabilities(reading, starts, ends))
+    likely: Array = spans[spans["probability"] >= _LEAST_PROBABILITY]
+    return likely

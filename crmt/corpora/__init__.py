@@ -1,0 +1,1 @@
+"""Annotated corpora: what each annotates, its conventions and its splits."""

@@ -1,0 +1,142 @@
+"""Finds the texts and annotations of a user's corpus, in any of the forms that crmt reads."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from crmt.corpora.gold import as_stated, check_annotations, warn_of
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats._io.columns import ColumnChoice
+from crmt.formats._io.decoding import read_text
+from crmt.formats._io.source import open_source
+from crmt.formats._io.standoff import Annotation
+from crmt.formats.bionlp import read_mentions
+from crmt.formats.detection import UnknownFormatError, detect_format
+from crmt.formats.knowtator import is_knowtator, read_knowtator
+from crmt.formats.reading import read_documents
+
+STANDOFF_SUFFIXES = (".bionlp", ".ann", ".a1")
+
+_SELF_CONTAINED = ("bioc-xml", "conll", "jsonl", "pubtator", "tar", "zip")
+_ONTOLOGY_SUFFIXES = (".obo", ".owl")
+
+
+@dataclass(frozen=True)
+class AnnotatedText:
+    id: str
+    text: str
+    annotations: Sequence[Annotation]
+    file: Path
+
+
+def read_annotated_texts(path: Path, set_name: str, ontology: Path) -> Iterator[AnnotatedText]:
+    """Each text in a file or folder, once for each file that annotates it."""
+    files = _files(path, set_name, ontology)
+    beside = files if path.is_dir() else sorted(path.parent.glob("*.txt"))
+    texts = _Texts([file for file in beside if file.suffix.lower() == ".txt"])
+    others = []
+    for file in files:
+        if file.suffix.lower() in STANDOFF_SUFFIXES:
+            text_file = texts.find(file.stem, file)
+            text = read_text(text_file)
+            # Read against no text, every mention keeps the words that the file quotes.
+            stated = [as_stated(mention, str(file)) for mention in read_mentions(file, "", "")]
+            yield _with_fitting_newlines(text_file.stem, text, stated, file)
+        elif is_knowtator(file):
+            for name, stated in read_knowtator(file).items():
+                text_file = texts.find(name or file.name.partition(".")[0], file)
+                yield _with_fitting_newlines(text_file.stem, read_text(text_file), stated, file)
+        else:
+            others.append(file)
+    unused = []
+    for file in others:
+        if file in texts.used:
+            continue
+        if not (kind := _annotated_format(file, named=file == path)):
+            unused += [str(file)] if file.suffix.lower() in (".txt", ".xml") else []
+            continue
+        documents = list(read_documents(file, annotations=True))
+        other_sets = _other_sets(documents, set_name) if kind == "conll" else set()
+        for document in documents:
+            place = f"{file}, document {document.id}"
+            own = (mention for mention in document.mentions if mention.set not in other_sets)
+            stated = [as_stated(mention, place) for mention in own]
+            yield AnnotatedText(document.id, document.text, stated, file)
+    warn_of(unused, "files left out because nothing annotates them")
+
+
+class _Texts:
+    """The text file that stand-off annotations refer to: beside them, else anywhere."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self.used: set[Path] = set()
+        self._by_stem = defaultdict(list)
+        for file in files:
+            self._by_stem[file.stem].append(file)
+
+    def find(self, name: str, annotations: Path) -> Path:
+        stem = PureWindowsPath(name).name.removesuffix(".txt")
+        files = self._by_stem[stem]
+        files = [file for file in files if file.parent == annotations.parent] or files
+        if len(files) != 1:
+            raise CrmtError(
+                f"{annotations}: the corpus has {len(files) or 'no'} texts named {stem}.txt. "
+                "Put the right one beside this file."
+            )
+        self.used.add(files[0])
+        return files[0]
+
+
+def _files(path: Path, set_name: str, ontology: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(path).parts)
+        and file.is_file()
+        and not file.samefile(ontology)
+        and not set(file.suffixes).intersection(_ONTOLOGY_SUFFIXES)
+    ]
+    # `annotate --format bionlp` writes a folder for each set.
+    folders = {file: file.parent.name.lower() for file in files if file.suffix == ".bionlp"}
+    if set_name.lower() in folders.values():
+        return [file for file in files if folders.get(file) in (None, set_name.lower())]
+    return files
+
+
+def _other_sets(documents: Sequence[Document], set_name: str) -> set[str]:
+    """Of a CoNLL file that has a column for the set. CL_EXT's column has ids of CL too."""
+    sets = {mention.set for document in documents for mention in document.mentions}
+    others = {name for name in sets if name.lower() != set_name.lower()}
+    return others if others != sets else set()
+
+
+def _annotated_format(file: Path, *, named: bool) -> str | None:
+    with open_source(file) as source:
+        try:
+            kind = detect_format(source, ColumnChoice())
+        except UnknownFormatError:
+            if named:
+                raise
+            return None
+        if kind == "jsonl" and not named:
+            # Folders also hold settings in JSON.
+            return (
+                kind if any(key in source.preview for key in ('"passages"', '"mentions"')) else None
+            )
+    return kind if kind in _SELF_CONTAINED and (named or kind not in ("tar", "zip")) else None
+
+
+def _with_fitting_newlines(
+    document_id: str, text: str, annotations: Sequence[Annotation], file: Path
+) -> AnnotatedText:
+    """Some tools count CRLF as one character, and copying to Windows can add the CR later."""
+    if "\r\n" in text:
+        text = min(
+            (text, text.replace("\r\n", "\n")),
+            key=lambda candidate: len(check_annotations(annotations, candidate, "")[1]),
+        )
+    return AnnotatedText(document_id, text, annotations, file)

@@ -1,0 +1,86 @@
+"""Annotated corpora: CRAFT, or a user's own files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol
+
+from crmt.corpora.craft import FETCH_HINT, Craft, is_craft
+from crmt.corpora.own_corpus import read_own_corpus
+from crmt.document import Document
+from crmt.errors import CrmtError
+from crmt.formats._io.decoding import read_text
+from crmt.ontology.selection import Selection
+from crmt.ontology.terms import Ontology
+from crmt.sets import choose_sets, new_set_name
+
+
+class Corpus(Protocol):
+    """Small and picklable: it reads its files when it is asked."""
+
+    @property
+    def sets(self) -> tuple[str, ...]: ...
+
+    @property
+    def default_sets(self) -> tuple[str, ...]: ...
+
+    @property
+    def training_ids(self) -> tuple[str, ...]: ...
+
+    @property
+    def test_ids(self) -> tuple[str, ...]: ...
+
+    def documents(self, set_name: str, ids: Iterable[str]) -> list[Document]:
+        """The documents in the order of `ids`, with their gold mentions in text order."""
+
+    def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
+        """The CoNLL-U files that it has for these documents."""
+
+    def ontology_path(self, set_name: str) -> Path: ...
+
+    def ontology(self, set_name: str) -> Ontology:
+        """The whole file, read anew on each call."""
+
+    def selection(self, set_name: str) -> Selection: ...
+
+
+def open_corpus(path: Path, *, ontology: Path | None = None, set_name: str | None = None) -> Corpus:
+    """The corpus in a folder or file. A user's own needs its `ontology` and a `set_name`.
+
+    Given with CRAFT, `ontology` takes the place of CRAFT's own for the one set that is named.
+    """
+    if not path.exists():
+        raise CrmtError(f"{path}: there is no such corpus. `crmt fetch craft` downloads CRAFT.")
+    if ontology is not None and not ontology.is_file():
+        raise CrmtError(f"{ontology}: there is no such ontology file. Check the path.")
+    if is_craft(path):
+        return _open_craft(path, ontology, set_name)
+    if ontology is None or not set_name:
+        inside = [folder for folder in sorted(path.glob("*")) if is_craft(folder)]
+        raise CrmtError(
+            f"{path}: this is not a CRAFT folder. "
+            + (f"Did you mean {inside[0]}? " if inside else "")
+            + "For a corpus of your own, give its ontology with --ontology and a name for its "
+            "set with --sets."
+        )
+    return read_own_corpus(path, ontology, new_set_name(set_name))
+
+
+def read_ids(path: Path) -> list[str]:
+    """The distinct document ids in a file, one a line. Lines that start with # are comments."""
+    lines = (line.strip().strip('"') for line in read_text(path).splitlines())
+    ids = list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
+    if not ids:
+        raise CrmtError(f"{path}: there are no document ids in it. List one on each line.")
+    return ids
+
+
+def _open_craft(path: Path, ontology: Path | None, set_name: str | None) -> Craft:
+    craft = Craft(path.resolve())
+    if not craft.sets:
+        raise CrmtError(f"{path}: it has no annotation sets. {FETCH_HINT}")
+    if ontology is None:
+        return craft
+    names = choose_sets(set_name, craft.sets, owner="the corpus")
+    if len(names) > 1:
+        raise CrmtError("--ontology replaces the ontology of one set. Name that set with --sets.")
+    return Craft(craft.folder, replacement=(names[0], ontology.resolve()))

@@ -1,1 +1,0 @@
-"""Span detectors: they say where a mention may be."""

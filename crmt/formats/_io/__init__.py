@@ -1,0 +1,1 @@
+"""What the formats share: bytes, archives, XML, tables and output targets."""

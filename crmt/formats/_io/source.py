@@ -1,0 +1,137 @@
+"""A file, standard input or an archive's member, decompressed and ready to be read once."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Protocol
+
+from crmt.errors import CrmtError
+from crmt.formats._io import decoding, limits
+
+CHUNK_BYTES = 1 << 16
+DAMAGE = (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+"""What the standard library raises on a truncated or corrupt container."""
+
+_COMPRESSED_SUFFIX = re.compile(r"(?<=.)(\.(gz|bz2|xz))+$", re.IGNORECASE)
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Source:
+    """A named stream whose first bytes, `head`, can be looked at before it is read.
+
+    `container` is the source that this one is unpacked from. `name` is for messages.
+    """
+
+    def __init__(
+        self, stream: Readable, name: str, file_name: str, container: "Source | None" = None
+    ) -> None:
+        self.name = name
+        self.file_name = file_name
+        self.stem, self.suffix = split_name(file_name)
+        self.depth: int = container.depth + 1 if container else 0
+        if self.depth > limits.MAX_CONTAINERS:
+            raise CrmtError(
+                f"{name}: it is packed in over the limit of {limits.MAX_CONTAINERS} layers. "
+                "Unpack it first."
+            )
+        self._stream = stream
+        self._outermost: Source = container._outermost if container else self
+        self._packed_bytes = self._unpacked_bytes = 0
+        self.head = self._unread = self._pull(CHUNK_BYTES)
+
+    @cached_property
+    def preview(self) -> str:
+        return decoding.preview(self.head)
+
+    def decompressed(self) -> "Source":
+        for magic, decompress in _DECOMPRESSORS.items():
+            if re.match(magic, self.head):
+                return Source(decompress(self), self.name, self.file_name, self).decompressed()
+        return self
+
+    def read(self, size: int, /) -> bytes:
+        if not self._unread:
+            return self._pull(size)
+        data, self._unread = self._unread[:size], self._unread[size:]
+        return data + self._pull(size - len(data)) if len(data) < size else data
+
+    def chunks(self) -> Iterator[bytes]:
+        return iter(lambda: self.read(CHUNK_BYTES), b"")
+
+    def text_chunks(self, encoding: str | None = None) -> Iterator[str]:
+        return decoding.decode_chunks(self.chunks(), self.name, encoding)
+
+    def lines(self) -> Iterator[str]:
+        return decoding.split_lines(self.text_chunks(), self.name)
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The content with random access, for formats whose index is at the end."""
+        stream: Any = self._stream
+        if self.depth == 0 and stream.seekable():
+            self._packed_bytes = stream.seek(0, 2)
+            stream.seek(0)
+            yield stream
+            return
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(self.chunks())
+            copy.seek(0)
+            yield copy
+
+    def damaged(self, error: Exception) -> CrmtError:
+        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        return CrmtError(
+            f"{self.name}: the file is truncated or corrupt ({reason}). Download or save it again."
+        )
+
+    def _pull(self, size: int) -> bytes:
+        try:
+            data = self._stream.read(size)
+        except DAMAGE as error:
+            raise self.damaged(error) from error
+        # Counted on the outermost file, so that neither layers nor members multiply the limit.
+        total = self._outermost
+        if self is total:
+            total._packed_bytes += len(data)
+        else:
+            total._unpacked_bytes += len(data)
+            limits.check_expansion(total._packed_bytes, total._unpacked_bytes, total.name)
+        return data
+
+
+@contextmanager
+def open_source(path: Path) -> Iterator[Source]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise unopenable(path, error) from error
+    with file:
+        yield Source(file, str(path), path.name).decompressed()
+
+
+def unopenable(path: Path, error: OSError) -> CrmtError:
+    reason = "no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
+    return CrmtError(f"{path}: {reason}. Check the path.")
+
+
+def split_name(file_name: str) -> tuple[str, str]:
+    """The name without its extension, and the extension in lower case, `.gz` and the like aside."""
+    name = PurePosixPath(_COMPRESSED_SUFFIX.sub("", decoding.without_surrogates(file_name)))
+    return name.stem, name.suffix.lower()

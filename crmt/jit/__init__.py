@@ -1,0 +1,1 @@
+"""Numba: compilation and its cache, hashing, and key tables."""

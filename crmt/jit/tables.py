@@ -1,0 +1,82 @@
+"""Read-only hash tables over arrays of records, which can be memory-mapped."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crmt.jit.compiler import kernel, tiny_step
+from crmt.jit.types import Array, Key
+
+_HALF = np.uint64(32)
+
+_ONE = np.uint64(1)
+_SIX_BITS = np.uint64(63)
+_SIEVE_BITS_PER_KEY = 12
+
+
+class Table(NamedTuple):
+    """Records sorted by their `key` field, and where each slice of the key space begins."""
+
+    entries: Array
+    buckets: Array
+    sieve: Array
+    """A Bloom filter of the keys. Most look-ups miss, and end here, in cache."""
+
+
+def make_table(entries: Array) -> Table:
+    """Index records by key. Records with the same key keep their order."""
+    entries = entries[np.argsort(entries["key"], kind="stable")]
+    size = 2 * len(entries) + 1
+    slots = ((entries["key"] >> _HALF) * np.uint64(size)) >> _HALF
+    buckets = np.zeros(size + 1, np.int32)
+    np.cumsum(np.bincount(slots.astype(np.int64), minlength=size), out=buckets[1:])
+    return open_table(read_only(entries), read_only(buckets))
+
+
+def open_table(entries: Array, buckets: Array) -> Table:
+    sieve = np.zeros(len(entries) * _SIEVE_BITS_PER_KEY // 64 + 1, np.uint64)
+    _fill_sieve(entries["key"].copy(), sieve)
+    return Table(entries, buckets, read_only(sieve))
+
+
+@tiny_step
+def _sieve_bits(sieve: Array, key: Key) -> tuple[Key, Key]:
+    word = ((key >> _HALF) * np.uint64(len(sieve))) >> _HALF
+    return word, (_ONE << (key & _SIX_BITS)) | (_ONE << (key >> np.uint64(6) & _SIX_BITS))
+
+
+@kernel
+def _fill_sieve(keys: Array, sieve: Array) -> None:
+    for key in keys:
+        word, bits = _sieve_bits(sieve, key)
+        sieve[word] |= bits
+
+
+def read_only(array: Array) -> Array:
+    """Give an array the type of a memory-mapped one, so that kernels are compiled only once."""
+    array.flags.writeable = False
+    return array
+
+
+def entries_under(table: Table, key: Key) -> Array:
+    """The entries that have this key, for code that is not compiled."""
+    slot = ((int(key) >> 32) * (len(table.buckets) - 1)) >> 32
+    bucket = table.entries[table.buckets[slot] : table.buckets[slot + 1]]
+    entries: Array = bucket[bucket["key"] == key]
+    return entries
+
+
+@tiny_step
+def find(table: Table, key: Key) -> tuple[int, int]:
+    """The range of entries that have this key. It is empty if there is none."""
+    word, bits = _sieve_bits(table.sieve, key)
+    if table.sieve[word] & bits != bits:
+        return 0, 0
+    slot = np.int64(((key >> _HALF) * np.uint64(len(table.buckets) - 1)) >> _HALF)
+    first, limit = np.int64(table.buckets[slot]), np.int64(table.buckets[slot + 1])
+    while first < limit and table.entries[first]["key"] < key:
+        first += 1
+    last = first
+    while last < limit and table.entries[last]["key"] == key:
+        last += 1
+    return int(first), int(last)

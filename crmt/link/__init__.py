@@ -1,1 +1,0 @@
-"""Linkers: they say which concept a span names, if any."""

@@ -1,0 +1,1 @@
+"""A stored model: its manifest and its parts."""

@@ -1,0 +1,1 @@
+"""From corpora, vocabularies and a recipe to a model's parts."""

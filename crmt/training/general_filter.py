@@ -1,0 +1,50 @@
+"""The filter for ontologies that have no corpus: it tells a real mention from a chance match.
+
+It is the usual ranker over plain lookup, learned from several sets at once. Each set's tallies are
+read from the other sets, so that the trees learn to do without any knowledge of its concepts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crmt.components.lookup import Lookup, LookupSettings
+from crmt.components.ranker.boosting import Examples, fit_trees, make_examples
+from crmt.components.ranker.counts import (
+    CONCEPT_TALLIES,
+    count_tallies,
+    merge_tallies,
+    read_tallies,
+)
+from crmt.components.ranker.features import enter_tallies
+from crmt.components.ranker.linker import Ranker, RankerSettings
+from crmt.components.training_set import Lesson
+from crmt.jit.types import Array
+from crmt.ontology.memory import Lexicons, build_memory
+from crmt.recipes.recipe import Recipe
+
+_RANKER = RankerSettings(name="ranker")
+RECIPE = Recipe(detector=LookupSettings(name="lookup"), linker=_RANKER)
+
+
+def lookup_examples(lesson: Lesson, detector: Lookup) -> Examples:
+    """A set's candidates as they would be if it had no corpus."""
+    lexicons = Lexicons(lesson.index.names, build_memory([], lesson.index))
+    spans = detector.predict(lesson.batch, lexicons)
+    return make_examples(replace(lesson, lexicons=lexicons), spans, cross_fit=False)
+
+
+def fit_filter(sets: Sequence[Examples]) -> Ranker:
+    shares = [count_tallies(_general_keys(each), each.labels) for each in sets]
+    tallies = merge_tallies(shares)
+    for examples, share in zip(sets, shares, strict=True):
+        keys = examples.findings.tally_keys
+        counts = read_tallies(tallies, keys) - read_tallies(share, keys)
+        enter_tallies(counts.round(2).clip(0), examples.findings)
+    groups = np.arange(len(sets)).repeat([len(each.labels) for each in sets])
+    return fit_trees(tallies, sets, groups, _RANKER, RECIPE.seed)
+
+
+def _general_keys(examples: Examples) -> Array:
+    return examples.findings.tally_keys[:, CONCEPT_TALLIES:]

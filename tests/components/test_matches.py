@@ -1,0 +1,34 @@
+from crmt import Document, Mention
+from crmt.components.matches import MEMORY, NAMES, token_codes
+from crmt.ontology.terms import Ontology, Term
+from tests.training_sets import make_lesson
+
+ONTOLOGY = Ontology({"X:1": Term("X:1", "neuron"), "X:2": Term("X:2", "platelet")})
+
+
+def document(text, concept=None):
+    mentions = (Mention("S", concept, "", ((0, len(text)),), text),) if concept else ()
+    return Document(text, text, mentions)
+
+
+def matched(lesson, channel, *, cross_fit=True):
+    codes = token_codes(lesson.batch, lesson.lexicons._replace(cross_fit=cross_fit))
+    return (codes[channel] > 0).tolist()
+
+
+def test_a_training_document_does_not_see_wordings_that_only_it_has():
+    documents = [
+        document("thrombocyte", "X:2"),
+        document("thrombocyte"),
+        document("neurocyte", "X:1"),
+        document("neurocyte", "X:1"),
+    ]
+    lesson = make_lesson(documents, ONTOLOGY)
+    assert matched(lesson, MEMORY) == [False, True, True, True]
+    assert matched(lesson, MEMORY, cross_fit=False) == [True, True, True, True]
+
+
+def test_nor_the_names_of_concepts_that_only_it_put_into_the_starter():
+    documents = [document("platelet", "X:2"), document("platelet"), document("neuron", "X:1")]
+    lesson = make_lesson(documents, ONTOLOGY, {"X:2": 0})
+    assert matched(lesson, NAMES) == [False, True, True]
