@@ -16,7 +16,7 @@ from crmt.baselines.boguslav.translation.experiments import SCHEMES, Outcome, ru
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.cli.main import run
 from crmt.cli.options import address_option, checkpoints_option, gpus_option, training_data
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural.extra import require_neural
 from crmt.errors import CrmtError
 from crmt.recipes.recipe import Recipe
@@ -68,9 +68,9 @@ def command(
         {"name": "translation", "target": "id", "mention_share": None}
         | {name: value for name, value in given.items() if value}
     )
-    workshop = Workshop(checkpoints=checkpoints and checkpoints.resolve())
+    context = TrainingContext(checkpoints=checkpoints and checkpoints.resolve())
     tasks = {
-        (name, scheme): partial(run_experiment, corpus, name, scheme, settings, workshop)
+        (name, scheme): partial(run_experiment, corpus, name, scheme, settings, context)
         for name in names
         for scheme in SCHEMES
     }

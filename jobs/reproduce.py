@@ -20,7 +20,7 @@ from crmt.cli.options import (
     gpus_option,
     training_data,
 )
-from crmt.corpora.cached import ThriftyCorpus
+from crmt.corpora.cached import CachedCorpus
 from crmt.errors import CrmtError
 from crmt.formats.reading import read_documents
 from crmt.recipes.recipe import Recipe, read_recipe
@@ -77,7 +77,7 @@ def command(
     craft, names, _ = training_data(corpus_path, sets)
     if recipes and not craft.test_ids:
         raise CrmtError(f"{corpus_path}: it has no test articles. Fetch the whole of CRAFT.")
-    corpus = ThriftyCorpus(craft, output / "work" / "hierarchies")
+    corpus = CachedCorpus(craft, output / "work" / "hierarchies")
     texts = read_abstracts(abstracts) if abstracts else ()
     study = Study(corpus, output, checkpoints and checkpoints.resolve(), texts)
     trials = study.plan(read_recipes(recipes, encoder), names)

@@ -4,7 +4,7 @@
     python jobs/train_filter.py CRAFT -o crmt/data/general_filter
 
 It uses CRAFT's training articles only. Each core set is scored by a filter that was learned from
-the other ontologies, beside plain lookup: the longest name, by spelling or by word roots.
+the other ontologies, beside plain lookup: the longest name, by spelling or by word stems.
 """
 
 import argparse
@@ -17,18 +17,18 @@ import numpy as np
 
 from crmt.components.lookup import Lookup
 from crmt.components.ranker.boosting import Examples
-from crmt.components.ranker.candidates import LOOSE, NAME, ROOTS
+from crmt.components.ranker.candidates import LOOSE, NAME, STEMS
 from crmt.components.ranker.linker import Links
 from crmt.components.selection import select
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.corpora.corpus import open_corpus
 from crmt.document import Mention
 from crmt.model.folder import PARTS
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import DERIVED, EXACT
 from crmt.ontology.memory import Lexicons, build_memory
-from crmt.pipeline.detect_and_link import TwoSteps
+from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.mentions import mention_table, mentions_in
 from crmt.pipeline.recogniser import Recogniser
 from crmt.pipeline.windows import Window
@@ -40,26 +40,28 @@ from crmt.training.general_filter import RECIPE, fit_filter, lookup_examples
 from crmt.training.ontologies import FILTER_RECORD
 from crmt.training.parts import pack_learned
 
-LOOKUPS = {"spelling": (LOOSE, DERIVED), "exact synonyms": (LOOSE, EXACT), "roots": (ROOTS, EXACT)}
+LOOKUPS = {"spelling": (LOOSE, DERIVED), "exact synonyms": (LOOSE, EXACT), "stems": (STEMS, EXACT)}
 
 
-def plain_lookup(lesson: Lesson, examples: Examples, least_fit: int, least_scope: int) -> Chosen:
-    findings = examples.findings
-    fits, scopes = findings.candidates["fits"][:, NAME], findings.candidates["scope"]
-    is_plain = (findings.evidence["gap_size"] == 0) & (findings.evidence["is_trimmed"] == 0)
-    rank = 100 * findings.evidence["words"] + 10 * fits + scopes
+def plain_lookup(
+    data: TrainingSet, examples: Examples, least_fit: int, least_scope: int
+) -> LinkedSpans:
+    pool = examples.pool
+    fits, scopes = pool.candidates["fits"][:, NAME], pool.candidates["scope"]
+    is_plain = (pool.features["gap_size"] == 0) & (pool.features["is_trimmed"] == 0)
+    rank = 100 * pool.features["words"] + 10 * fits + scopes
     scores = np.where(is_plain & (fits >= least_fit) & (scopes >= least_scope), rank, 0)
-    winners = select(len(lesson.batch.tokens), findings.places, findings.candidates, scores, 1)
-    return Links(findings, scores.astype(float), winners).chosen()
+    winners = select(len(data.batch.tokens), pool.spans, pool.candidates, scores, 1)
+    return Links(pool, scores.astype(float), winners).chosen()
 
 
-def f1_of(lesson: Lesson, chosen: Chosen, scorer: Scorer) -> float:
-    predicted: list[list[Mention]] = [[] for _ in lesson.documents]
-    whole = [Window(number, 0, each.text) for number, each in enumerate(lesson.documents)]
-    table, _ = mention_table(lesson.batch, {"": (lesson.index, chosen)}, whole)
+def f1_of(data: TrainingSet, chosen: LinkedSpans, scorer: Scorer) -> float:
+    predicted: list[list[Mention]] = [[] for _ in data.documents]
+    whole = [Window(number, 0, each.text) for number, each in enumerate(data.documents)]
+    table, _ = mention_table(data.batch, {"": (data.index, chosen)}, whole)
     for number, mention in mentions_in(table):
         predicted[number].append(mention)
-    pairs = zip(lesson.documents, predicted, strict=True)
+    pairs = zip(data.documents, predicted, strict=True)
     return sum((scorer.score(gold.mentions, own) for gold, own in pairs), Counts()).f1
 
 
@@ -83,28 +85,30 @@ def main() -> None:
     batch = Batch(texts)
     detector = Lookup.count_words(batch)
 
-    lessons, scorers, examples = {}, {}, {}
+    training_sets, scorers, examples = {}, {}, {}
     for name in CORE:
         ontology = corpus.ontology(name)
         index = Index.build(corpus.selection(name).apply(ontology))
         lexicons = Lexicons(index.names, build_memory([], index))
         documents = corpus.documents(name, corpus.training_ids)
-        lessons[name] = Lesson(name, documents, batch, index, lexicons)
+        training_sets[name] = TrainingSet(name, documents, batch, index, lexicons)
         scorers[name] = Scorer(ontology, name)
-        examples[name] = lookup_examples(lessons[name], detector)
+        examples[name] = lookup_examples(training_sets[name], detector)
 
     show("Left out", [*(f"Lookup, {variant}" for variant in LOOKUPS), "Filter"])
     rows = []
-    for name, lesson in lessons.items():
+    for name, data in training_sets.items():
         # The three parts of GO are one ontology, and leave together.
         ranker = fit_filter([examples[s] for s in CORE if s.split("_")[0] != name.split("_")[0]])
-        systems = [plain_lookup(lesson, examples[name], *variant) for variant in LOOKUPS.values()]
-        systems.append(TwoSteps(detector, ranker).tag(batch, lesson.index, lesson.lexicons, None))
-        rows.append([f1_of(lesson, chosen, scorers[name]) for chosen in systems])
+        systems = [plain_lookup(data, examples[name], *variant) for variant in LOOKUPS.values()]
+        systems.append(DetectAndLink(detector, ranker).tag(batch, data.index, data.lexicons, None))
+        rows.append([f1_of(data, chosen, scorers[name]) for chosen in systems])
         show(name, rows[-1])
     show("mean", [mean(column) for column in zip(*rows, strict=True)])
 
-    final = Recogniser(index, lexicons, TwoSteps(detector, fit_filter(list(examples.values()))))
+    final = Recogniser(
+        index, lexicons, DetectAndLink(detector, fit_filter(list(examples.values())))
+    )
     part, packed = pack_learned("filter", final, RECIPE, corpus.training_ids)
     if (arguments.output / FILTER_RECORD).exists():
         shutil.rmtree(arguments.output)

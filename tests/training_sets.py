@@ -1,13 +1,13 @@
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.corpora.corpus import open_corpus
 from crmt.ontology.index import Index
 
 
-def make_lesson(documents, ontology, sources=None):
-    return Lesson.of("CL", documents, Index.build(ontology, sources))
+def make_training_set(documents, ontology, sources=None):
+    return TrainingSet.of("CL", documents, Index.build(ontology, sources))
 
 
-def toy_lesson(toy_craft):
+def toy_training_set(toy_craft):
     corpus = open_corpus(toy_craft)
     ontology = corpus.selection("CL").apply(corpus.ontology("CL"))
-    return make_lesson(corpus.documents("CL", corpus.training_ids), ontology)
+    return make_training_set(corpus.documents("CL", corpus.training_ids), ontology)

@@ -10,7 +10,7 @@ from crmt.storage.checksums import fingerprint
 
 
 @dataclass(frozen=True)
-class Workshop:
+class TrainingContext:
     seed: int = 0
     checkpoints: Path | None = None
     """Default: `checkpoints` in the cache of the machine that trains."""

@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.matches import known_words, longer_names, word_code
 from crmt.components.spans import SPAN
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
 from crmt.jit.tables import Table, find, make_table
@@ -35,17 +35,17 @@ class Lookup:
     """A span's "probability" is how rare its rarest word is: common words match by chance."""
 
     shares: Table
-    """The share of documents that use each common root."""
+    """The share of documents that use each common stem."""
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: LookupSettings, workshop: Workshop) -> Self:
-        return cls.count_words(lesson.batch)
+    def fit(cls, data: TrainingSet, settings: LookupSettings, context: TrainingContext) -> Self:
+        return cls.count_words(data.batch)
 
     @classmethod
     def count_words(cls, batch: Batch) -> Self:
         once_a_document = np.unique(batch.terms, return_index=True)[1]
-        roots = batch.words["root"][batch.tokens["word"][once_a_document]]
-        keys, counts = np.unique(roots, return_counts=True)
+        stems = batch.words["stem"][batch.tokens["word"][once_a_document]]
+        keys, counts = np.unique(stems, return_counts=True)
         common = counts >= _FEWEST_DOCUMENTS
         shares = np.empty(common.sum(), _SHARE)
         shares["key"], shares["share"] = keys[common], counts[common] / len(batch)
@@ -71,7 +71,7 @@ def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table) -> A
     rarity = np.zeros(len(words), np.float32)
     for w in range(len(words)):
         is_name[w] = word_code(words, w, names, SHARED) > 0
-        first, last = find(shares, words[w]["root"])
+        first, last = find(shares, words[w]["stem"])
         if words[w]["bag"] != NO_KEY:
             rarity[w] = 1 - shares.entries[first]["share"] if first < last else 1
     ends = np.zeros(len(tokens), np.int32)

@@ -19,7 +19,7 @@ GLUE, NAMES, MEMORY, ABBREVIATION, ECHO = range(5)
 CHANNELS = 5
 CODES = 128
 
-_NO_MATCH, _ROOTS, _OTHER_CASE, _SAME_CASE = range(4)
+_NO_MATCH, _STEMS, _OTHER_CASE, _SAME_CASE = range(4)
 _FIRST, _INSIDE, _LAST = 2, 3, 4
 _SHORT_NAME = 3
 _LONG_WORD = 9
@@ -83,7 +83,7 @@ def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) ->
                 continue
             same_case = entry["detail"] == np.uint32(phrase.cased)
             same_case |= entry["is_lower"] and not has_capitals
-            closeness = _ROOTS if attempt == 2 else _SAME_CASE if same_case else _OTHER_CASE
+            closeness = _STEMS if attempt == 2 else _SAME_CASE if same_case else _OTHER_CASE
             best = max(best, 2 * closeness + (entry["scope"] >= EXACT))
         if best:
             break
@@ -198,8 +198,8 @@ def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> No
         codes[GLUE, i] = (tokens[i]["gap"] == GLUED) + 2 * opens_sentence
         form = forms[i]
         if form["role"] == SHORT:
-            names = _coverage_of(codes[NAMES], form["twin_start"], form["twin_end"])
-            memory = _coverage_of(codes[MEMORY], form["twin_start"], form["twin_end"])
+            names = _coverage_of(codes[NAMES], form["other_start"], form["other_end"])
+            memory = _coverage_of(codes[MEMORY], form["other_start"], form["other_end"])
             for k in range(i, form["end"]):
                 codes[ABBREVIATION, k] = 1 + names + 4 * memory + 16 * (k > i)
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from crmt.components.context import Workshop
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.context import TrainingContext
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
@@ -14,11 +14,11 @@ from crmt.text.batch import Batch
 
 class Linker(Protocol):
     @classmethod
-    def fit(cls, lesson: Lesson, settings: Any, workshop: Workshop) -> Self: ...
+    def fit(cls, data: TrainingSet, settings: Any, context: TrainingContext) -> Self: ...
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         """The mentions among a detector's spans."""
 
     def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
@@ -35,7 +35,7 @@ class Detector(Protocol):
     """The class also has `load(folder, settings)`, with the `head` too if it reads an encoder."""
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: Any, workshop: Workshop) -> Self: ...
+    def fit(cls, data: TrainingSet, settings: Any, context: TrainingContext) -> Self: ...
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
         """SPAN records."""
@@ -49,11 +49,11 @@ class Tagger(Protocol):
     encoder. That index may be of a newer release than the tagger was trained on."""
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: Any, workshop: Workshop) -> Self: ...
+    def fit(cls, data: TrainingSet, settings: Any, context: TrainingContext) -> Self: ...
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         """The batch's mentions."""
 
     def save(self, folder: Path) -> None: ...

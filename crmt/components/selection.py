@@ -2,38 +2,36 @@
 
 import numpy as np
 
-from crmt.components.spans import places_of
+from crmt.components.spans import candidate_spans
 from crmt.jit.compiler import kernel, step
 from crmt.jit.types import Array
 from crmt.text.batch import Batch
 
 
-def select(
-    token_count: int, places: Array, candidates: Array, scores: Array, least: float
-) -> Array:
+def select(token_count: int, spans: Array, candidates: Array, scores: Array, least: float) -> Array:
     """The numbers of the winning candidates. A lower `least` only adds to them."""
     eligible = np.flatnonzero(scores >= least)
     best_first = eligible[np.argsort(-scores[eligible], kind="stable")]
-    winners = best_first[without_overlaps(token_count, places[candidates["place"][best_first]])]
+    winners = best_first[without_overlaps(token_count, spans[candidates["span"][best_first]])]
     own = candidates[winners]
-    kept: Array = winners[~_repeats(token_count, places[own["place"]], own["concept"])]
+    kept: Array = winners[~_repeats(token_count, spans[own["span"]], own["concept"])]
     return kept
 
 
 @kernel
-def _repeats(token_count: int, places: Array, concepts: Array) -> Array:
+def _repeats(token_count: int, spans: Array, concepts: Array) -> Array:
     """Which mentions with a gap hold a better one of their concept: "[rod] and cone [cells]" says
     nothing new after "[rod]"."""
     starting_at = np.full(token_count, -1, np.int32)
-    repeats = np.zeros(len(places), np.bool_)
-    for k in range(len(places)):
-        place = places[k]
-        if place["gap_start"] == place["end"]:
-            starting_at[place["start"]] = k
+    repeats = np.zeros(len(spans), np.bool_)
+    for k in range(len(spans)):
+        span = spans[k]
+        if span["gap_start"] == span["end"]:
+            starting_at[span["start"]] = k
             continue
-        for start, end in ((place["start"], place["gap_start"]), (place["gap_end"], place["end"])):
+        for start, end in ((span["start"], span["gap_start"]), (span["gap_end"], span["end"])):
             for other in starting_at[start:end]:
-                if other >= 0 and places[other]["end"] <= end and concepts[other] == concepts[k]:
+                if other >= 0 and spans[other]["end"] <= end and concepts[other] == concepts[k]:
                     repeats[k] = True
     return repeats
 
@@ -47,8 +45,8 @@ def _count(marks: Array, start: int, end: int) -> int:
 
 
 @kernel
-def without_overlaps(token_count: int, places: Array) -> Array:
-    """Which places are accepted, each in turn.
+def without_overlaps(token_count: int, spans: Array) -> Array:
+    """Which spans are accepted, each in turn.
 
     Mentions overlap only where one has a gap, as in "[red] and [white [blood cells]]". Such a
     mention needs a piece that no other with a gap has, and may not lie within one with no gap.
@@ -56,10 +54,10 @@ def without_overlaps(token_count: int, places: Array) -> Array:
     """
     in_piece = np.zeros(token_count, np.bool_)
     whole_end = np.zeros(token_count, np.int32)
-    accepted = np.zeros(len(places), np.bool_)
-    for k in range(len(places)):
-        start, gap_start = places[k]["start"], places[k]["gap_start"]
-        gap_end, end = places[k]["gap_end"], places[k]["end"]
+    accepted = np.zeros(len(spans), np.bool_)
+    for k in range(len(spans)):
+        start, gap_start = spans[k]["start"], spans[k]["gap_start"]
+        gap_end, end = spans[k]["gap_end"], spans[k]["end"]
         shared = _count(in_piece, start, gap_start)
         if gap_start == end:
             if shared < end - start and not _count(whole_end, start, end):
@@ -80,6 +78,6 @@ def firm_spans(batch: Batch, spans: Array) -> Array:
     """For a linker that does not doubt its spans: the likely ones, the likelier of any rivals."""
     likely = spans[spans["probability"] >= _LEAST_FIRM_PROBABILITY]
     best_first = np.argsort(-likely["probability"], kind="stable")
-    accepted = without_overlaps(len(batch.tokens), places_of(likely[best_first]))
+    accepted = without_overlaps(len(batch.tokens), candidate_spans(likely[best_first]))
     firm: Array = likely[np.sort(best_first[accepted])]
     return firm

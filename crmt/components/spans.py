@@ -45,31 +45,31 @@ def mention_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Array, l
     return spans, [row[-1] for row in rows]
 
 
-class Chosen(NamedTuple):
+class LinkedSpans(NamedTuple):
     """One set's mentions in a batch."""
 
-    places: Array
+    spans: Array
     concepts: Array
     """Their numbers in the set's index."""
     scores: Array
 
     @classmethod
-    def at(cls, spans: Array, concepts: Array, scores: Array, least: float | None) -> "Chosen":
+    def at(cls, spans: Array, concepts: Array, scores: Array, least: float | None) -> "LinkedSpans":
         """A mention at each span whose concept is not -1, and whose score is high enough."""
         scores = np.asarray(scores, np.float64).round(4)
         kept = (concepts >= 0) & (scores >= (least or 0))
-        return cls(places_of(spans[kept]), concepts[kept].astype(np.int32), scores[kept])
+        return cls(candidate_spans(spans[kept]), concepts[kept].astype(np.int32), scores[kept])
 
 
-def places_of(spans: Array) -> Array:
-    places = np.zeros(len(spans), PLACE)
+def candidate_spans(spans: Array) -> Array:
+    untrimmed = np.zeros(len(spans), CANDIDATE_SPAN)
     for field in SPAN.names or ():
-        places[field] = spans[field]
-    return places
+        untrimmed[field] = spans[field]
+    return untrimmed
 
 
-# Tokens from `start` to `end`, less those in the gap. A place with no gap has it empty, at `end`.
-PLACE = np.dtype(
+# Tokens from `start` to `end`, less those in the gap. A span with no gap has it empty, at `end`.
+CANDIDATE_SPAN = np.dtype(
     [
         ("start", "i4"),
         ("gap_start", "i4"),
@@ -81,16 +81,16 @@ PLACE = np.dtype(
 )
 
 
-def character_bounds(batch: Batch, places: Array) -> tuple[Array, Array]:
-    """Each place's document, and its start, gap start, gap end and end in that one's text."""
+def character_bounds(batch: Batch, spans: Array) -> tuple[Array, Array]:
+    """Each span's document, and its start, gap start, gap end and end in that one's text."""
     tokens = batch.tokens
-    documents = tokens["document"][places["start"]]
-    is_gapped = places["gap_start"] < places["end"]
-    end = tokens["end"][places["end"] - 1]
+    documents = tokens["document"][spans["start"]]
+    is_gapped = spans["gap_start"] < spans["end"]
+    end = tokens["end"][spans["end"] - 1]
     bounds = (
-        tokens["start"][places["start"]] + places["trim"],
-        tokens["end"][places["gap_start"] - 1],
-        np.where(is_gapped, tokens["start"][places["gap_end"] * is_gapped], end),
+        tokens["start"][spans["start"]] + spans["trim"],
+        tokens["end"][spans["gap_start"] - 1],
+        np.where(is_gapped, tokens["start"][spans["gap_end"] * is_gapped], end),
         end,
     )
     return documents, np.stack(bounds, axis=1) - batch.offsets[documents, None]

@@ -22,7 +22,7 @@ def corpus_fingerprint(documents: Sequence[Document]) -> str:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """The training material of one set."""
 
     name: str

@@ -22,7 +22,7 @@ _reading = Lock()
 
 
 @dataclass(frozen=True)
-class ThriftyCorpus:
+class CachedCorpus:
     """Whoever reads an ontology to train leaves its hierarchy in `folder`, for those who score."""
 
     corpus: Corpus
@@ -83,5 +83,5 @@ class ThriftyCorpus:
 
 
 @cache
-def _documents(thrifty: ThriftyCorpus, set_name: str, ids: tuple[str, ...]) -> list[Document]:
-    return thrifty.corpus.documents(set_name, ids)
+def _documents(cached: CachedCorpus, set_name: str, ids: tuple[str, ...]) -> list[Document]:
+    return cached.corpus.documents(set_name, ids)

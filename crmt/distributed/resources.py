@@ -60,11 +60,14 @@ def require_room(needs: Needs, what: str) -> None:
     if has_room(needs):
         return
     if is_private():
-        who, advice = "this machine's Ray", "Ask for less, or give a larger cluster's --address."
+        who, extra_features = (
+            "this machine's Ray",
+            "Ask for less, or give a larger cluster's --address.",
+        )
     else:
-        who, advice = "a node of the Ray cluster", "Add a larger node, or ask for less."
+        who, extra_features = "a node of the Ray cluster", "Add a larger node, or ask for less."
     choices = " or ".join(dict.fromkeys(map(str, _offers())))
-    raise CrmtError(f"{what} needs {needs}, but {who} offers {choices}. {advice}")
+    raise CrmtError(f"{what} needs {needs}, but {who} offers {choices}. {extra_features}")
 
 
 def has_gpus() -> bool:

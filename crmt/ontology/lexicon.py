@@ -16,7 +16,7 @@ ENTRY = np.dtype(
     [
         ("key", "u8"),
         ("concept", "i4"),
-        # Under SPELLED the cased spelling, under PARTIAL the root left out, under WORD a count.
+        # Under SPELLED the cased spelling, under PARTIAL the stem left out, under WORD a count.
         ("detail", "u4"),
         ("source", "i4"),
         ("scope", "u1"),
@@ -55,7 +55,7 @@ def build_lexicon(texts: Sequence[str], names: Array) -> Table:
 
 
 def search_keys(name: str) -> list[tuple[int, Key]]:
-    """The keys to try for a name, each after its distance: spelling, roots, part of a name."""
+    """The keys to try for a name, each after its distance: spelling, stems, part of a name."""
     keys = _search_keys(tokenise([name]).arrays)
     return list(zip((0, 0, 1, 2), keys, strict=True))
 

@@ -17,7 +17,7 @@ from crmt.model.folder import STARTER, checked_part, locate
 from crmt.model.manifest import SetEntry, read_manifest
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
-from crmt.pipeline.detect_and_link import TwoSteps
+from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.explain import Explanation, weigh
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
 from crmt.pipeline.recogniser import Recogniser
@@ -161,7 +161,7 @@ class Annotator:
     def identify(self, set_name: str, documents: Iterable[Document]) -> list[tuple[Mention, str]]:
         """Each gold mention, with the id that the set's linker gives it; "" for no answer."""
         recogniser = self._recognisers[set_name]
-        if not isinstance(recogniser.tagger, TwoSteps):
+        if not isinstance(recogniser.tagger, DetectAndLink):
             raise CrmtError(f"{set_name} has no linker: its recipe tags spans and ids together.")
         linker, answers = recogniser.tagger.linker, []
         for group in batches(documents, lambda document: len(document.text)):

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.crf.detector import FastCrf, FastCrfSettings
 from crmt.components.protocols import Detector, Linker
 from crmt.components.ranker.linker import Ranker, RankerSettings
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import FOLDS, Head
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -22,25 +22,25 @@ from crmt.text.batch import Batch
 
 
 @dataclass(frozen=True)
-class TwoSteps:
+class DetectAndLink:
     detector: Detector
     linker: Linker | Ranker
 
     @classmethod
-    def fit(cls, lesson: Lesson, recipe: Recipe, workshop: Workshop) -> Self:
+    def fit(cls, data: TrainingSet, recipe: Recipe, context: TrainingContext) -> Self:
         assert recipe.detector
         assert recipe.linker
         if isinstance(recipe.linker, RankerSettings):
-            detector, spans = _cross_fit(lesson, recipe.detector, workshop)
-            return cls(detector, Ranker.fit_to(lesson, spans, recipe.linker, workshop.seed))
+            detector, spans = _cross_fit(data, recipe.detector, context)
+            return cls(detector, Ranker.fit_to(data, spans, recipe.linker, context.seed))
         return cls(
-            component_class(recipe.detector.name).fit(lesson, recipe.detector, workshop),
-            component_class(recipe.linker.name).fit(lesson, recipe.linker, workshop),
+            component_class(recipe.detector.name).fit(data, recipe.detector, context),
+            component_class(recipe.linker.name).fit(data, recipe.linker, context),
         )
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         spans = self.detector.predict(batch, lexicons)
         return self.linker.link(batch, spans, index, lexicons, min_score)
 
@@ -58,19 +58,21 @@ class TwoSteps:
         )
 
 
-def _cross_fit(lesson: Lesson, settings: Any, workshop: Workshop) -> tuple[Detector, Array]:
+def _cross_fit(
+    data: TrainingSet, settings: Any, context: TrainingContext
+) -> tuple[Detector, Array]:
     """The detector, and spans for each training document from one that did not see it."""
     if isinstance(settings, FastCrfSettings):
-        return FastCrf.cross_fit(lesson, settings, workshop.seed)
+        return FastCrf.cross_fit(data, settings, context.seed)
     kind = component_class(settings.name)
-    detector = kind.fit(lesson, settings, workshop)
-    if lesson.head:
-        return detector, detector.predict(lesson.batch, lesson.lexicons)
+    detector = kind.fit(data, settings, context)
+    if data.head:
+        return detector, detector.predict(data.batch, data.lexicons)
     held_out = []
-    for fold in range(min(FOLDS, len(lesson.documents))):
-        others = [each for n, each in enumerate(lesson.documents) if n % FOLDS != fold]
+    for fold in range(min(FOLDS, len(data.documents))):
+        others = [each for n, each in enumerate(data.documents) if n % FOLDS != fold]
         can_hold_out = any(each.mentions for each in others)
-        blind = kind.fit(lesson.only(others), settings, workshop) if can_hold_out else detector
-        spans = blind.predict(lesson.batch, lesson.lexicons)
-        held_out.append(spans[lesson.batch.tokens["document"][spans["start"]] % FOLDS == fold])
+        blind = kind.fit(data.only(others), settings, context) if can_hold_out else detector
+        spans = blind.predict(data.batch, data.lexicons)
+        held_out.append(spans[data.batch.tokens["document"][spans["start"]] % FOLDS == fold])
     return detector, np.sort(np.concatenate(held_out), order=["start", "end"])

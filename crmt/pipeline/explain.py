@@ -8,11 +8,11 @@ import numpy as np
 
 from crmt.components.ranker.linker import Links, Ranker
 from crmt.components.ranker.reasons import reasons_for
-from crmt.components.spans import Chosen
+from crmt.components.spans import LinkedSpans
 from crmt.components.transformer.stacked import Stacked
 from crmt.document import Mention
 from crmt.ontology.index import Index
-from crmt.pipeline.detect_and_link import TwoSteps
+from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.recogniser import Recogniser
 from crmt.text.batch import Batch
 
@@ -34,13 +34,13 @@ class Explanation(NamedTuple):
 
 def weigh(
     recogniser: Recogniser, batch: Batch, min_score: float | None
-) -> tuple[Chosen, list[list[Candidate]]]:
+) -> tuple[LinkedSpans, list[list[Candidate]]]:
     """The mentions, and the candidates of each. Only the ranker can tell of more than one."""
     index, lexicons, tagger = recogniser.index, recogniser.lexicons, recogniser.tagger
     links = None
     if isinstance(tagger, Stacked):
         links = tagger.rank(batch, index, lexicons, min_score)
-    elif isinstance(tagger, TwoSteps) and isinstance(tagger.linker, Ranker):
+    elif isinstance(tagger, DetectAndLink) and isinstance(tagger.linker, Ranker):
         spans = tagger.detector.predict(batch, lexicons)
         links = tagger.linker.rank(batch, spans, index, lexicons, min_score)
     if links:
@@ -54,19 +54,17 @@ def weigh(
 
 
 def _rivals_of(winner: int, links: Links, index: Index) -> list[Candidate]:
-    """The best candidates for the winner's place."""
-    candidates, evidence = links.findings.candidates, links.findings.evidence
-    place = candidates["place"][winner]
-    rivals = np.arange(
-        *(bisect(candidates, at, key=itemgetter("place")) for at in (place - 1, place))
-    )
+    """The best candidates for the winner's span."""
+    candidates, features = links.pool.candidates, links.pool.features
+    span = candidates["span"][winner]
+    rivals = np.arange(*(bisect(candidates, at, key=itemgetter("span")) for at in (span - 1, span)))
     best = rivals[np.argsort(-links.scores[rivals], kind="stable")[:_MOST_SHOWN]]
     return [
         Candidate(
             index.concepts["id"][candidates["concept"][rival]].as_py(),
             index.concepts["label"][candidates["concept"][rival]].as_py(),
             float(links.scores[rival]),
-            reasons_for(candidates[rival], evidence[rival]),
+            reasons_for(candidates[rival], features[rival]),
         )
         for rival in best.tolist()
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from crmt.components.spans import Chosen, character_bounds
+from crmt.components.spans import LinkedSpans, character_bounds
 from crmt.document import GAP, Mention
 from crmt.formats.parquet import MENTION
 from crmt.jit.types import Array
@@ -17,17 +17,17 @@ MENTION_SCHEMA = pa.schema([pa.field("document", pa.int32()), *MENTION])
 
 
 def mention_table(
-    batch: Batch, found: Mapping[str, tuple[Index, Chosen]], windows: Sequence[Window]
+    batch: Batch, found: Mapping[str, tuple[Index, LinkedSpans]], windows: Sequence[Window]
 ) -> tuple[pa.Table, Array]:
     """The winners of all sets in text order, and where each row stood among them, set by set."""
-    places = [chosen.places for _, chosen in found.values()]
+    spans = [chosen.spans for _, chosen in found.values()]
     scores = [chosen.scores for _, chosen in found.values()]
     concepts = [
         index.concepts.select(["id", "label"]).take(chosen.concepts)
         for index, chosen in found.values()
     ]
-    sets = np.arange(len(found)).repeat([len(each) for each in places])
-    documents, bounds = character_bounds(batch, np.concatenate(places))
+    sets = np.arange(len(found)).repeat([len(each) for each in spans])
+    documents, bounds = character_bounds(batch, np.concatenate(spans))
     starts = batch.offsets[documents] + bounds[:, 0]
     order = np.lexsort((sets, bounds[:, 3], starts))
     documents, bounds = documents[order], bounds[order]

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.protocols import Tagger
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import Head
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, load_memory, save_memory
-from crmt.pipeline.detect_and_link import TwoSteps
+from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.recipes.components import component_class
 from crmt.recipes.recipe import Recipe
 from crmt.text.batch import Batch
@@ -24,14 +24,14 @@ class Recogniser:
     tagger: Tagger
 
     @classmethod
-    def fit(cls, lesson: Lesson, recipe: Recipe, workshop: Workshop) -> Self:
+    def fit(cls, data: TrainingSet, recipe: Recipe, context: TrainingContext) -> Self:
         if recipe.tagger:
-            tagger = component_class(recipe.tagger.name).fit(lesson, recipe.tagger, workshop)
+            tagger = component_class(recipe.tagger.name).fit(data, recipe.tagger, context)
         else:
-            tagger = TwoSteps.fit(lesson, recipe, workshop)
-        return cls(lesson.index, lesson.lexicons._replace(cross_fit=False), tagger)
+            tagger = DetectAndLink.fit(data, recipe, context)
+        return cls(data.index, data.lexicons._replace(cross_fit=False), tagger)
 
-    def predict(self, batch: Batch, min_score: float | None = None) -> Chosen:
+    def predict(self, batch: Batch, min_score: float | None = None) -> LinkedSpans:
         return self.tagger.tag(batch, self.index, self.lexicons, min_score)
 
     def save(self, folder: Path) -> None:
@@ -45,5 +45,5 @@ class Recogniser:
         if recipe.tagger:
             tagger = component_class(recipe.tagger.name).load(folder, recipe.tagger, index, *heads)
         else:
-            tagger = TwoSteps.load(folder, recipe, index, *heads)
+            tagger = DetectAndLink.load(folder, recipe, index, *heads)
         return cls(index, Lexicons(index.names, load_memory(folder, index)), tagger)

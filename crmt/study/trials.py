@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from crmt.corpora.cached import ThriftyCorpus
+from crmt.corpora.cached import CachedCorpus
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.executor import Executor
@@ -55,7 +55,7 @@ class Trial:
 class Study:
     """Its methods may run in any process that sees the folder, except for `keep`."""
 
-    corpus: ThriftyCorpus
+    corpus: CachedCorpus
     folder: Path
     checkpoints: Path | None = None
     abstracts: tuple[str, ...] = ()

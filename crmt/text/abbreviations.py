@@ -13,7 +13,7 @@ from crmt.text.tokens import GLUED, Tokenised, Tokens
 from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD, SEMICOLON, UPPER
 
 # One record a token. It is filled on the first token of a short or a long form.
-FORM = np.dtype([("end", "i4"), ("twin_start", "i4"), ("twin_end", "i4"), ("role", "i4")])
+FORM = np.dtype([("end", "i4"), ("other_start", "i4"), ("other_end", "i4"), ("role", "i4")])
 NEITHER, SHORT, LONG = range(3)
 
 _MOST_SHORT_TOKENS = 6
@@ -117,14 +117,14 @@ def _glossed_short_form(arrays: Tokens, i: int) -> tuple[int, int]:
 @step
 def _define(form: Record, long_end: int, short_start: int, short_end: int) -> None:
     form["end"], form["role"] = long_end, LONG
-    form["twin_start"], form["twin_end"] = short_start, short_end
+    form["other_start"], form["other_end"] = short_start, short_end
 
 
 @step
 def _opening(arrays: Tokens, i: int) -> Key:
     token = arrays.tokens[i]
     word = arrays.words[token["word"]]
-    return combine(word["root"] + np.uint64(word["case"] == LOWER), np.uint64(token["document"]))
+    return combine(word["stem"] + np.uint64(word["case"] == LOWER), np.uint64(token["document"]))
 
 
 @kernel
@@ -155,7 +155,7 @@ def _repeats(arrays: Tokens, i: int, start: int, end: int) -> bool:
     if i + end - start > arrays.sentences[tokens[i]["sentence"] + 1]:
         return False
     for k in range(end - start):
-        if words[tokens[i + k]["word"]]["root"] != words[tokens[start + k]["word"]]["root"]:
+        if words[tokens[i + k]["word"]]["stem"] != words[tokens[start + k]["word"]]["stem"]:
             return False
     return True
 
@@ -168,11 +168,11 @@ def _mark_short_forms(arrays: Tokens, openings: Array, forms: Array) -> None:
     for i in range(len(forms)):
         if forms[i]["role"] != LONG:
             continue
-        start, end = forms[i]["twin_start"], forms[i]["twin_end"]
+        start, end = forms[i]["other_start"], forms[i]["other_end"]
         long = first_long[openings[start]]
         while long >= 0 and not (
-            forms[long]["twin_end"] - forms[long]["twin_start"] == end - start
-            and _repeats(arrays, start, forms[long]["twin_start"], forms[long]["twin_end"])
+            forms[long]["other_end"] - forms[long]["other_start"] == end - start
+            and _repeats(arrays, start, forms[long]["other_start"], forms[long]["other_end"])
         ):
             long = next_long[long]
         if long < 0:
@@ -181,8 +181,8 @@ def _mark_short_forms(arrays: Tokens, openings: Array, forms: Array) -> None:
     for i in range(len(forms)):
         form, long = forms[i], first_long[openings[i]]
         while long >= 0 and form["role"] != LONG:
-            start, end = forms[long]["twin_start"], forms[long]["twin_end"]
+            start, end = forms[long]["other_start"], forms[long]["other_end"]
             if i + end - start > form["end"] and _repeats(arrays, i, start, end):
                 form["end"], form["role"] = i + end - start, SHORT
-                form["twin_start"], form["twin_end"] = long, forms[long]["end"]
+                form["other_start"], form["other_end"] = long, forms[long]["end"]
             long = next_long[long]

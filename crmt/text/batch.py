@@ -39,16 +39,16 @@ class Batch:
         firsts = self.tokens[np.unique(self.tokens["word"], return_index=True)[1]]
         return [self.text[start:end] for start, end in firsts[["start", "end"]].tolist()]
 
-    def uses(self, documents: Array, roots: Array) -> Array:
-        """Whether each document has a word with the root beside it (its low 32 bits)."""
-        wanted = self._root_keys(documents, roots)
-        found = np.searchsorted(self._roots, wanted).clip(max=len(self._roots) - 1)
-        used: Array = self._roots[found] == wanted
+    def uses(self, documents: Array, stems: Array) -> Array:
+        """Whether each document has a word with the stem beside it (its low 32 bits)."""
+        wanted = self._stem_keys(documents, stems)
+        found = np.searchsorted(self._stems, wanted).clip(max=len(self._stems) - 1)
+        used: Array = self._stems[found] == wanted
         return used
 
     @cached_property
     def terms(self) -> Array:
-        """A number for each token, the same for those of one root in one document."""
+        """A number for each token, the same for those of one stem in one document."""
         return number_keys(self._token_keys * BASE)[0]
 
     @cached_property
@@ -56,14 +56,14 @@ class Batch:
         return self.tokens["start"].astype(np.int64), self.tokens["end"].astype(np.int64)
 
     @cached_property
-    def _roots(self) -> Array:
+    def _stems(self) -> Array:
         return np.sort(self._token_keys)
 
     @cached_property
     def _token_keys(self) -> Array:
-        return self._root_keys(self.tokens["document"], self.words["root"][self.tokens["word"]])
+        return self._stem_keys(self.tokens["document"], self.words["stem"][self.tokens["word"]])
 
     @staticmethod
-    def _root_keys(documents: Array, roots: Array) -> Array:
-        keys: Array = documents.astype(np.uint64) << np.uint64(32) | roots.astype(np.uint32)
+    def _stem_keys(documents: Array, stems: Array) -> Array:
+        keys: Array = documents.astype(np.uint64) << np.uint64(32) | stems.astype(np.uint32)
         return keys

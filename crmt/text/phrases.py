@@ -14,7 +14,7 @@ class Phrase(NamedTuple):
     folded: Key
     loose: Key
     bag: Key
-    """The roots in any order, without stop words: `death of cells` is `cell death`."""
+    """The stems in any order, without stop words: `death of cells` is `cell death`."""
 
 
 @tiny_step
@@ -44,5 +44,5 @@ def wordless_phrase(tokens: Array, words: Array, start: int, end: int) -> Phrase
     """A phrase of signs alone is spelled by them, as each "-" in "Trp53-/-" is."""
     key = NO_KEY
     for i in range(start, end):
-        key = combine(key, words[tokens[i]["word"]]["root"])
+        key = combine(key, words[tokens[i]["word"]]["stem"])
     return Phrase(key, key, key, key)

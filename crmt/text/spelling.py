@@ -1,6 +1,6 @@
 """Three ever coarser spellings of a word, so that variants of a name meet.
 
-| word     | folded   | loose    | root   |
+| word     | folded   | loose    | stem   |
 |----------|----------|----------|--------|
 | Neurons  | neurons  | neuron   | neuron |
 | nuclei   | nuclei   | nucleus  | nucl   |
@@ -123,7 +123,7 @@ def loosen(folded: str) -> str:
     return _BRITISH.sub(lambda british: _AMERICAN[british[0]], folded)
 
 
-def root(loose: str) -> str:
+def stem(loose: str) -> str:
     """What a noun shares with its adjective and verb: `neuronal`, `neuron`; `fused`, `fusion`.
 
     Porter's stemmer keeps most of anatomy's Latin and Greek pairs apart.
@@ -132,14 +132,14 @@ def root(loose: str) -> str:
         return number
     if len(loose) < 5:
         return loose.removesuffix("a") if loose.endswith("ia") else loose
-    stem = _DERIVATION.sub("", loose, count=1)
-    if _DOUBLED.search(stem):
-        stem = stem[:-1]
-    if len(stem) > 5:
-        stem = _INNER_DERIVATION.sub("", stem, count=1)
-    if changed := _ALTERNATION.search(stem):
-        return stem[: changed.start()] + _ALTERNATIONS[changed[0]]
-    return stem
+    short = _DERIVATION.sub("", loose, count=1)
+    if _DOUBLED.search(short):
+        short = short[:-1]
+    if len(short) > 5:
+        short = _INNER_DERIVATION.sub("", short, count=1)
+    if changed := _ALTERNATION.search(short):
+        return short[: changed.start()] + _ALTERNATIONS[changed[0]]
+    return short
 
 
 def prefix_length(word: str) -> int:

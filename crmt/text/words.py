@@ -25,8 +25,8 @@ WORD = np.dtype(
         ("folded_power", "u8"),
         ("loose", "u8"),
         ("loose_power", "u8"),
-        ("root", "u8"),
-        # The root again, or 0 for stop words and punctuation. A phrase's bag is the sum of these.
+        ("stem", "u8"),
+        # The stem again, or 0 for stop words and punctuation. A phrase's bag is the sum of these.
         ("bag", "u8"),
         ("shape", "u8"),
         ("affixes", "u8", (4,)),
@@ -79,12 +79,12 @@ def _describe(word: str) -> bytes:
         kind = SYMBOL
     singular = folded[:-1] if case == UPPER and _ACRONYM_PLURAL.fullmatch(word) else folded
     loose = spelling.loosen(singular)
-    root = spelling.root(loose)
+    stem = spelling.stem(loose)
     shape = f"{case}{folded[:5].translate(_SHAPES)}{'' if word.isascii() or kind else '*'}"
     # Ending each number keeps "4/6" apart from "46".
     spellings = [s + _END_OF_NUMBER if s.isdigit() else s for s in (word, folded, loose)]
     numbers = bytes((spelling.prefix_length(word), kind, case, len(word)))
-    return numbers + "\0".join((*spellings, root, shape, "")).encode(errors="replace")
+    return numbers + "\0".join((*spellings, stem, shape, "")).encode(errors="replace")
 
 
 def _case_of(word: str) -> int:
@@ -136,8 +136,8 @@ def _hash_descriptions(data: Array, words: Array) -> None:
             elif field == 2:
                 word["loose"], word["loose_power"] = value, power
             elif field == 3:
-                word["root"] = combine(value, power)
-                word["bag"] = word["root"] if word["kind"] < STOP else NO_KEY
+                word["stem"] = combine(value, power)
+                word["bag"] = word["stem"] if word["kind"] < STOP else NO_KEY
             else:
                 word["shape"] = value
         start = end + 1

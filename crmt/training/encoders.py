@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.training_set import Gold
 from crmt.components.transformer.runs import blind_readings, tuned_encoder
 from crmt.components.transformer.settings import EncoderSettings
@@ -42,7 +42,10 @@ def encoder_groups(settings: EncoderSettings, sets: Sequence[str]) -> list[tuple
 
 
 def tune_encoders(
-    gold: Mapping[str, Sequence[Document]], recipe: Recipe, workshop: Workshop, executor: Executor
+    gold: Mapping[str, Sequence[Document]],
+    recipe: Recipe,
+    context: TrainingContext,
+    executor: Executor,
 ) -> dict[str, Tuned]:
     assert recipe.encoder
     runs = [
@@ -51,7 +54,7 @@ def tune_encoders(
         for fold in (None, *recipe.blind_folds)
     ]
     tuned = {name: Tuned() for name in gold}
-    task = partial(_fine_tune, gold, recipe.encoder, workshop)
+    task = partial(_fine_tune, gold, recipe.encoder, context)
     for run, result, (seconds, cpu_seconds), peak in executor.map(task, runs):
         for name in run.sets:
             own = tuned[name]
@@ -66,15 +69,15 @@ def tune_encoders(
 
 
 def _fine_tune(
-    gold: Gold, settings: EncoderSettings, workshop: Workshop, run: Run
+    gold: Gold, settings: EncoderSettings, context: TrainingContext, run: Run
 ) -> tuple[Run, Packed | dict[str, Array], tuple[float, float], int]:
     started, cpu_started = time.monotonic(), time.process_time()
     own = {name: gold[name] for name in run.sets}
     result: Packed | dict[str, Array]
     if run.without_fold is None:
-        result = pack("encoder", partial(_copy_files, tuned_encoder(own, settings, workshop)))
+        result = pack("encoder", partial(_copy_files, tuned_encoder(own, settings, context)))
     else:
-        result = blind_readings(own, run.without_fold, settings, workshop)
+        result = blind_readings(own, run.without_fold, settings, context)
     times = time.monotonic() - started, time.process_time() - cpu_started
     return run, result, times, peak_memory()
 

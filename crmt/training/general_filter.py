@@ -12,14 +12,14 @@ import numpy as np
 from crmt.components.lookup import Lookup, LookupSettings
 from crmt.components.ranker.boosting import Examples, fit_trees, make_examples
 from crmt.components.ranker.counts import (
-    CONCEPT_TALLIES,
-    count_tallies,
-    merge_tallies,
-    read_tallies,
+    CONCEPT_COUNTS,
+    count_hits,
+    merge_counts,
+    read_counts,
 )
-from crmt.components.ranker.features import enter_tallies
+from crmt.components.ranker.features import enter_counts
 from crmt.components.ranker.linker import Ranker, RankerSettings
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons, build_memory
 from crmt.recipes.recipe import Recipe
@@ -28,23 +28,23 @@ _RANKER = RankerSettings(name="ranker")
 RECIPE = Recipe(detector=LookupSettings(name="lookup"), linker=_RANKER)
 
 
-def lookup_examples(lesson: Lesson, detector: Lookup) -> Examples:
+def lookup_examples(data: TrainingSet, detector: Lookup) -> Examples:
     """A set's candidates as they would be if it had no corpus."""
-    lexicons = Lexicons(lesson.index.names, build_memory([], lesson.index))
-    spans = detector.predict(lesson.batch, lexicons)
-    return make_examples(replace(lesson, lexicons=lexicons), spans, cross_fit=False)
+    lexicons = Lexicons(data.index.names, build_memory([], data.index))
+    spans = detector.predict(data.batch, lexicons)
+    return make_examples(replace(data, lexicons=lexicons), spans, cross_fit=False)
 
 
 def fit_filter(sets: Sequence[Examples]) -> Ranker:
-    shares = [count_tallies(_general_keys(each), each.labels) for each in sets]
-    tallies = merge_tallies(shares)
+    shares = [count_hits(_general_keys(each), each.labels) for each in sets]
+    tallies = merge_counts(shares)
     for examples, share in zip(sets, shares, strict=True):
-        keys = examples.findings.tally_keys
-        counts = read_tallies(tallies, keys) - read_tallies(share, keys)
-        enter_tallies(counts.round(2).clip(0), examples.findings)
+        keys = examples.pool.count_keys
+        counts = read_counts(tallies, keys) - read_counts(share, keys)
+        enter_counts(counts.round(2).clip(0), examples.pool)
     groups = np.arange(len(sets)).repeat([len(each.labels) for each in sets])
     return fit_trees(tallies, sets, groups, _RANKER, RECIPE.seed)
 
 
 def _general_keys(examples: Examples) -> Array:
-    return examples.findings.tally_keys[:, CONCEPT_TALLIES:]
+    return examples.pool.count_keys[:, CONCEPT_COUNTS:]

@@ -6,8 +6,8 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from crmt.components.context import Workshop
-from crmt.components.training_set import Lesson
+from crmt.components.context import TrainingContext
+from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.runs import join_folds
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
@@ -46,7 +46,7 @@ class SetTraining:
     corpus: Corpus
     ids: tuple[str, ...]
     recipe: Recipe
-    workshop: Workshop
+    context: TrainingContext
     trained_concepts_only: bool = False
     readings: Mapping[str, Mapping[int, Array]] = field(default_factory=dict)
     """For each set, the held-out folds as an encoder read them."""
@@ -75,13 +75,13 @@ class SetTraining:
 
     def fit(self, name: str, documents: Sequence[Document], index: Index) -> Recogniser:
         require_annotations(name, documents)
-        lesson = Lesson.of(name, documents, index)
-        lesson = replace(lesson, treebank=self.corpus.treebank(each.id for each in documents))
+        data = TrainingSet.of(name, documents, index)
+        data = replace(data, treebank=self.corpus.treebank(each.id for each in documents))
         if self.recipe.encoder:
-            reading = join_folds(self.readings[name], lesson.batch)
-            lesson = replace(lesson, head=lambda batch: reading)
+            reading = join_folds(self.readings[name], data.batch)
+            data = replace(data, head=lambda batch: reading)
         try:
-            return Recogniser.fit(lesson, self.recipe, self.workshop)
+            return Recogniser.fit(data, self.recipe, self.context)
         except CrmtError as error:
             raise CrmtError(f"{name}: {error}") from error
 

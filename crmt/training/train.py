@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crmt import __version__
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural.extra import require_neural
 from crmt.components.training_set import Gold, corpus_fingerprint
 from crmt.components.transformer.runs import run_fingerprint
@@ -76,8 +76,8 @@ def _prepare(
     if recipe.is_neural:
         require_neural("this recipe")
     ids = tuple(corpus.training_ids if documents is None else documents)
-    workshop = Workshop(recipe.seed, checkpoints and checkpoints.resolve())
-    return SetTraining(corpus, ids, recipe, workshop)
+    context = TrainingContext(recipe.seed, checkpoints and checkpoints.resolve())
+    return SetTraining(corpus, ids, recipe, context)
 
 
 def _fingerprints(training: SetTraining, gold: Gold) -> dict[str, str]:
@@ -108,11 +108,11 @@ def _train_sets(
     logger.info("training %s on %d documents", ", ".join(due), len(training.ids))
     recipe = training.recipe
     if recipe.is_ensemble:
-        workshop = replace(training.workshop, executor=executor)
-        yield from map(replace(training, workshop=workshop), due)
+        context = replace(training.context, executor=executor)
+        yield from map(replace(training, context=context), due)
     elif recipe.encoder:
         wanted = gold if recipe.encoder.shared else {name: gold[name] for name in due}
-        tuned = tune_encoders(wanted, recipe, training.workshop, executor)
+        tuned = tune_encoders(wanted, recipe, training.context, executor)
         training = replace(training, readings={name: tuned[name].readings for name in due})
         for entry, parts, cost in executor.map(training, due):
             own = tuned[cost.name]

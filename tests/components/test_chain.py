@@ -10,7 +10,7 @@ from crmt.components.crf.chain import TAGS
 from crmt.components.crf.crfsuite import Attributes, compile_chain
 from crmt.components.crf.detector import encode, gold_tags
 from crmt.text.batch import Batch
-from tests.training_sets import toy_lesson
+from tests.training_sets import toy_training_set
 
 TEXTS = [
     "We counted motor neurons and odd cells.",
@@ -22,9 +22,9 @@ TEXTS = [
 
 @pytest.fixture(scope="module")
 def trained(toy_craft, tmp_path_factory):
-    lesson = toy_lesson(toy_craft)
-    arrays, tags = lesson.batch.arrays, gold_tags(lesson)
-    attributes = Attributes(arrays, *encode(lesson.batch, lesson.lexicons))
+    data = toy_training_set(toy_craft)
+    arrays, tags = data.batch.arrays, gold_tags(data)
+    attributes = Attributes(arrays, *encode(data.batch, data.lexicons))
     # Heavy regularisation leaves the model unsure, so that many spans have some probability.
     trainer = pycrfsuite.Trainer(params={"c2": 20}, verbose=False)
     for start, end in pairwise(arrays.sentences.tolist()):
@@ -33,7 +33,7 @@ def trained(toy_craft, tmp_path_factory):
     trainer.train(str(path))
     tagger = pycrfsuite.Tagger()
     tagger.open(str(path))
-    return tagger, compile_chain(path), lesson.lexicons._replace(cross_fit=False)
+    return tagger, compile_chain(path), data.lexicons._replace(cross_fit=False)
 
 
 @pytest.mark.parametrize("text", TEXTS)
@@ -54,7 +54,7 @@ def test_span_probabilities_equal_sums_over_crfsuites_sequences(trained, text):
 
 def test_whole_articles_get_crfsuites_marginals_and_its_best_path(trained, toy_craft):
     tagger, chain, lexicons = trained
-    batch = toy_lesson(toy_craft).batch
+    batch = toy_training_set(toy_craft).batch
     features, codes = encode(batch, lexicons)
     attributes = Attributes(batch.arrays, features, codes)
     spans = chain.spans(batch.arrays, features, codes, 0.0)

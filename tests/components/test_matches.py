@@ -1,7 +1,7 @@
 from crmt import Document, Mention
 from crmt.components.matches import MEMORY, NAMES, token_codes
 from crmt.ontology.terms import Ontology, Term
-from tests.training_sets import make_lesson
+from tests.training_sets import make_training_set
 
 ONTOLOGY = Ontology({"X:1": Term("X:1", "neuron"), "X:2": Term("X:2", "platelet")})
 
@@ -11,8 +11,8 @@ def document(text, concept=None):
     return Document(text, text, mentions)
 
 
-def matched(lesson, channel, *, cross_fit=True):
-    codes = token_codes(lesson.batch, lesson.lexicons._replace(cross_fit=cross_fit))
+def matched(data, channel, *, cross_fit=True):
+    codes = token_codes(data.batch, data.lexicons._replace(cross_fit=cross_fit))
     return (codes[channel] > 0).tolist()
 
 
@@ -23,12 +23,12 @@ def test_a_training_document_does_not_see_wordings_that_only_it_has():
         document("neurocyte", "X:1"),
         document("neurocyte", "X:1"),
     ]
-    lesson = make_lesson(documents, ONTOLOGY)
-    assert matched(lesson, MEMORY) == [False, True, True, True]
-    assert matched(lesson, MEMORY, cross_fit=False) == [True, True, True, True]
+    data = make_training_set(documents, ONTOLOGY)
+    assert matched(data, MEMORY) == [False, True, True, True]
+    assert matched(data, MEMORY, cross_fit=False) == [True, True, True, True]
 
 
 def test_nor_the_names_of_concepts_that_only_it_put_into_the_starter():
     documents = [document("platelet", "X:2"), document("platelet"), document("neuron", "X:1")]
-    lesson = make_lesson(documents, ONTOLOGY, {"X:2": 0})
-    assert matched(lesson, NAMES) == [False, True, True]
+    data = make_training_set(documents, ONTOLOGY, {"X:2": 0})
+    assert matched(data, NAMES) == [False, True, True]

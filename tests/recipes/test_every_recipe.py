@@ -27,14 +27,14 @@ SENTENCE = "We counted macrophages in the liver of each animal. "
 
 
 @pytest.fixture(scope="module")
-def workshop(tmp_path_factory, tiny_encoder):
+def context(tmp_path_factory, tiny_encoder):
     folder = tmp_path_factory.mktemp("recipes")
     return folder, shutil.copytree(tiny_encoder, folder / "bert"), write_tiny_elmo(folder)
 
 
 @pytest.fixture(scope="module", params=NAMES)
-def model(request, toy_craft, workshop):
-    folder, encoder, elmo = workshop
+def model(request, toy_craft, context):
+    folder, encoder, elmo = context
     recipe = read_recipe(request.param).model_dump(exclude_none=True)
     for section in filter(None, map(recipe.get, ("detector", "linker", "tagger"))):
         section.update(SMALL.get(section["name"], {}))
@@ -49,9 +49,9 @@ def model(request, toy_craft, workshop):
 
 
 @pytest.fixture(scope="module")
-def annotator(model, workshop):
+def annotator(model, context):
     """Loaded while all that the model was made from is out of reach."""
-    folder, away = workshop[0], workshop[0].with_name("away")
+    folder, away = context[0], context[0].with_name("away")
     folder.rename(away)
     try:
         return crmt.load(

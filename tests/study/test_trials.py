@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 import crmt
-from crmt.corpora.cached import ThriftyCorpus
+from crmt.corpora.cached import CachedCorpus
 from crmt.corpora.corpus import open_corpus
 from crmt.corpora.craft import Craft
 from crmt.errors import CrmtError
@@ -49,7 +49,7 @@ def test_the_results_are_what_evaluate_gives_for_the_kept_model(finished, toy_cr
 
 
 def test_scoring_gets_the_ancestors_of_its_concepts_and_no_more(toy_craft, tmp_path):
-    corpus = ThriftyCorpus(open_corpus(toy_craft), tmp_path)
+    corpus = CachedCorpus(open_corpus(toy_craft), tmp_path)
     whole = corpus.ontology("CL_EXT").terms
     part = corpus.ancestry("CL_EXT", ["CL_EXT:0000100", "CL:404"]).terms
     assert {concept: term.parents for concept, term in part.items()} == {
@@ -99,7 +99,7 @@ def test_a_result_from_before_a_setting_was_added_still_counts(out, toy_craft, n
     settings = recipe.model_dump(mode="json", exclude={"seed"})
     result = read_results(out)["dictionary", "CL"]
     result.model_copy(update={"recipe": name, "settings": settings}).write(out)
-    study = Study(ThriftyCorpus(open_corpus(toy_craft), out), out)
+    study = Study(CachedCorpus(open_corpus(toy_craft), out), out)
     assert study.plan({name: recipe}, ["CL"]) == []
     assert len(study.plan({name: recipe.model_copy(update={"seed": 1})}, ["CL"])) == 1
 

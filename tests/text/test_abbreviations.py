@@ -11,7 +11,7 @@ def short_forms(*texts):
         return batch.text[batch.tokens[start]["start"] : batch.tokens[end - 1]["end"]]
 
     return [
-        (quote(i, form["end"]), quote(form["twin_start"], form["twin_end"]))
+        (quote(i, form["end"]), quote(form["other_start"], form["other_end"]))
         for i, form in enumerate(batch.forms)
         if form["role"] == SHORT
     ]

@@ -1,10 +1,10 @@
 import pytest
 
-from crmt.text.spelling import fold, loosen, prefix_length, root
+from crmt.text.spelling import fold, loosen, prefix_length, stem
 
 
-def root_of(word):
-    return root(loosen(fold(word)))
+def stem_of(word):
+    return stem(loosen(fold(word)))
 
 
 @pytest.mark.parametrize(
@@ -26,13 +26,13 @@ def root_of(word):
         "II 2 second",
     ],
 )
-def test_a_family_has_one_root(family):
-    assert len({root_of(word) for word in family.split()}) == 1
+def test_a_family_has_one_stem(family):
+    assert len({stem_of(word) for word in family.split()}) == 1
 
 
 @pytest.mark.parametrize("pair", ["X 10", "V 5", "neuron neutron", "renal retinal", "rat rate"])
 def test_strangers_stay_apart(pair):
-    assert len({root_of(word) for word in pair.split()}) == 2
+    assert len({stem_of(word) for word in pair.split()}) == 2
 
 
 def test_prefixes():

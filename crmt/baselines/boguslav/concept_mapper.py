@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.selection import firm_spans
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
@@ -26,20 +26,22 @@ class ConceptMapperSettings(Settings):
 
 @dataclass(frozen=True)
 class ConceptMapper:
-    """A span must be a whole name or synonym: by spelling, or else by its roots in any order."""
+    """A span must be a whole name or synonym: by spelling, or else by its stems in any order."""
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: ConceptMapperSettings, workshop: Workshop) -> Self:
+    def fit(
+        cls, data: TrainingSet, settings: ConceptMapperSettings, context: TrainingContext
+    ) -> Self:
         return cls()
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         spans = firm_spans(batch, spans)
         matches = _matches(batch, spans, index)
         concepts = np.array([each[0] if each else -1 for each in matches], np.int32)
         rivals = np.array([len(each) or 1 for each in matches])
-        return Chosen.at(spans, concepts, spans["probability"] / rivals, min_score)
+        return LinkedSpans.at(spans, concepts, spans["probability"] / rivals, min_score)
 
     def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
         ids = index.concepts["id"]

@@ -12,9 +12,9 @@ import numpy as np
 from crmt.baselines.furrer.chunks import mentions_from_ids
 from crmt.baselines.furrer.dictionary import Dictionary, DictionarySettings, token_concepts
 from crmt.components import iobes
-from crmt.components.context import Workshop
-from crmt.components.spans import SPAN, Chosen, gold_spans
-from crmt.components.training_set import Lesson
+from crmt.components.context import TrainingContext
+from crmt.components.spans import SPAN, LinkedSpans, gold_spans
+from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import FOLDS, Head
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -54,20 +54,20 @@ class Bert:
     dictionary: Dictionary
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: BertSettings, workshop: Workshop) -> Self:
-        assert lesson.head
+    def fit(cls, data: TrainingSet, settings: BertSettings, context: TrainingContext) -> Self:
+        assert data.head
         rules = get_args(Rule) if settings.merge == "best" else [settings.merge]
-        dictionary = Dictionary.fit(lesson, settings.dictionary, workshop)
-        taggers = [cls(lesson.head, rule, dictionary) for rule in rules]
+        dictionary = Dictionary.fit(data, settings.dictionary, context)
+        taggers = [cls(data.head, rule, dictionary) for rule in rules]
         if len(taggers) == 1:
             return taggers[0]
-        best = max(taggers, key=lambda tagger: tagger._held_out_f1(lesson))
-        logger.info("%s: the rule %s does best on held-out documents", lesson.name, best.rule)
+        best = max(taggers, key=lambda tagger: tagger._held_out_f1(data))
+        logger.info("%s: the rule %s does best on held-out documents", data.name, best.rule)
         return best
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         reading = self.head(batch)
         by_id = _by_id_head(reading, index)
         if self.rule == "ids":
@@ -85,15 +85,15 @@ class Bert:
         in_mention = reading["iobes"].argmax(1) != iobes.OUTSIDE
         names = self.dictionary.matches(batch, index)
         covered = np.append(0, np.cumsum(in_mention))
-        starts, ends = names.places["start"], names.places["end"]
+        starts, ends = names.spans["start"], names.spans["end"]
         is_inside = covered[ends] - covered[starts] == ends - starts
-        inside = token_concepts(batch, Chosen(*(column[is_inside] for column in names)))
+        inside = token_concepts(batch, LinkedSpans(*(column[is_inside] for column in names)))
         concepts = np.where(inside >= 0, inside, token_concepts(batch, names))
         return _Votes(np.where(in_mention, concepts, -1), 1 - reading["iobes"][:, iobes.OUTSIDE])
 
-    def _held_out_f1(self, lesson: Lesson) -> float:
-        """Of exact matches, on the documents that the lesson's head did not learn from."""
-        documents = lesson.batch.tokens["document"]
+    def _held_out_f1(self, data: TrainingSet) -> float:
+        """Of exact matches, on the documents that the training set's head did not learn from."""
+        documents = data.batch.tokens["document"]
 
         def held_out(spans: Array, concepts: list[int]) -> set[tuple[int, ...]]:
             bounds = spans[list(SPAN.names or ())[:4]].tolist()
@@ -102,10 +102,10 @@ class Bert:
                 (*b, concept) for b, concept in rows if documents[b[0]] % FOLDS == CHOOSING_FOLD
             }
 
-        spans, ids = gold_spans(lesson.batch, lesson.documents)
-        gold = held_out(spans, [lesson.index.number_of(each) for each in ids])
-        chosen = self.tag(lesson.batch, lesson.index, lesson.lexicons, None)
-        found = held_out(chosen.places, chosen.concepts.tolist())
+        spans, ids = gold_spans(data.batch, data.documents)
+        gold = held_out(spans, [data.index.number_of(each) for each in ids])
+        chosen = self.tag(data.batch, data.index, data.lexicons, None)
+        found = held_out(chosen.spans, chosen.concepts.tolist())
         return 2 * len(gold & found) / max(len(gold) + len(found), 1)
 
     def save(self, folder: Path) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crmt.components.iobes import cuts_of, runs_to_spans
-from crmt.components.spans import Chosen
+from crmt.components.spans import LinkedSpans
 from crmt.jit.types import Array
 from crmt.text.batch import Batch
 
@@ -14,7 +14,7 @@ def mentions_from_ids(
     scores: Array,
     min_score: float | None,
     tags: Array | None = None,
-) -> Chosen:
+) -> LinkedSpans:
     """A mention for each run of one concept in a sentence, with its tokens' mean score.
 
     A token with the concept -1 is in no mention. IOBES tags can only split a run further.
@@ -23,4 +23,4 @@ def mentions_from_ids(
     if tags is not None:
         cuts |= cuts_of(tags)
     spans = runs_to_spans(concepts >= 0, cuts, batch.arrays.sentences, scores)
-    return Chosen.at(spans, concepts[spans["start"]], spans["probability"], min_score)
+    return LinkedSpans.at(spans, concepts[spans["start"]], spans["probability"], min_score)

@@ -9,10 +9,10 @@ from pydantic import Field, field_validator
 
 from crmt.baselines.furrer.names import Phrases, look_up, phrases_of
 from crmt.baselines.furrer.rules import Rules, default_rules
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.iobes import covered_tokens
-from crmt.components.spans import Chosen, whole_spans
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans, whole_spans
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import EXACT
@@ -51,30 +51,30 @@ class Dictionary:
     rules: Rules
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: DictionarySettings, workshop: Workshop) -> Self:
-        return cls(settings.rules_of(lesson.name))
+    def fit(cls, data: TrainingSet, settings: DictionarySettings, context: TrainingContext) -> Self:
+        return cls(settings.rules_of(data.name))
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
-        places, concepts, scores = self.matches(batch, index)
+    ) -> LinkedSpans:
+        spans, concepts, scores = self.matches(batch, index)
         kept = scores >= (min_score or 0)
         if not self.rules.nested:
-            kept &= _is_outermost(places)
-        return Chosen(places[kept], concepts[kept], scores[kept])
+            kept &= _is_outermost(spans)
+        return LinkedSpans(spans[kept], concepts[kept], scores[kept])
 
-    def matches(self, batch: Batch, index: Index) -> Chosen:
+    def matches(self, batch: Batch, index: Index) -> LinkedSpans:
         """Every span that is a name, with the concept that fits it best, by start and end."""
         rules = self.rules
         phrases = _without(phrases_of(batch, index.names), rules.stop_words)
-        hits = look_up(phrases, index.names, by_roots=rules.stemming)
+        hits = look_up(phrases, index.names, by_stems=rules.stemming)
         if rules.implied:
             keys = phrases.keys.followed_by(describe_words([rules.implied])[:1])
-            completed = look_up(phrases._replace(keys=keys), index.names, by_roots=rules.stemming)
+            completed = look_up(phrases._replace(keys=keys), index.names, by_stems=rules.stemming)
             hits = np.concatenate([hits, completed])
         hits = _best_of_each_span(hits[rules.allow(batch, hits)])
         spans = whole_spans(hits["start"], hits["end"])
-        return Chosen.at(spans, hits["concept"], _SCORES[hits["fit"]], None)
+        return LinkedSpans.at(spans, hits["concept"], _SCORES[hits["fit"]], None)
 
     def save(self, folder: Path) -> None:
         (folder / _RULES_FILE).write_text(self.rules.model_dump_json(), encoding="utf-8")
@@ -84,10 +84,10 @@ class Dictionary:
         return cls(Rules.model_validate_json((folder / _RULES_FILE).read_bytes()))
 
 
-def token_concepts(batch: Batch, matches: Chosen) -> Array:
+def token_concepts(batch: Batch, matches: LinkedSpans) -> Array:
     """Each token's concept under the longest match over it, or else the earliest; -1 if none."""
-    longest_first = np.argsort(matches.places["start"] - matches.places["end"], kind="stable")
-    tokens, numbers = covered_tokens(matches.places[longest_first])
+    longest_first = np.argsort(matches.spans["start"] - matches.spans["end"], kind="stable")
+    tokens, numbers = covered_tokens(matches.spans[longest_first])
     tokens, firsts = np.unique(tokens, return_index=True)
     concepts = np.full(len(batch.tokens), -1, np.int32)
     concepts[tokens] = matches.concepts[longest_first[numbers[firsts]]]
@@ -108,9 +108,9 @@ def _best_of_each_span(hits: Array) -> Array:
     return best
 
 
-def _is_outermost(places: Array) -> Array:
-    """Given places by start and end."""
-    starts, ends = places["start"], places["end"]
+def _is_outermost(spans: Array) -> Array:
+    """Given spans by start and end."""
+    starts, ends = spans["start"], spans["end"]
     reach = np.maximum.accumulate(np.append(0, ends))[:-1]
     outermost: Array = (ends > reach) & (np.diff(starts, append=-1) != 0)
     return outermost

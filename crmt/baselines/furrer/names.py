@@ -20,7 +20,7 @@ combine_each: Callable[[Any, Any], Any] = combine
 _add_each: Callable[[Any, Any], Any] = add_word
 
 # How closely the text fits a name.
-BY_ROOTS, LOOSELY, BUT_FOR_CASE, EXACTLY = range(4)
+BY_STEMS, LOOSELY, BUT_FOR_CASE, EXACTLY = range(4)
 HIT = np.dtype(
     [
         *((field, "i4") for field in ("start", "end", "concept")),
@@ -88,15 +88,15 @@ def _longer(batch: Batch, lexicon: Table) -> Iterator[tuple[Array, ...]]:
         keys = keys.take(on)
 
 
-def look_up(phrases: Phrases, lexicon: Table, *, by_roots: bool) -> Array:
+def look_up(phrases: Phrases, lexicon: Table, *, by_stems: bool) -> Array:
     """A HIT record for each way in which a phrase is a name."""
     keys = phrases.keys
     routes = [
         (BUT_FOR_CASE, combine_each(keys.folded, SPELLED)),
         (LOOSELY, np.where(keys.loose == keys.folded, NO_KEY, combine_each(keys.loose, SPELLED))),
     ]
-    if by_roots:
-        routes.append((BY_ROOTS, combine_each(keys.bag, BAG)))
+    if by_stems:
+        routes.append((BY_STEMS, combine_each(keys.bag, BAG)))
     found = []
     for fit, wanted in routes:
         numbers, entries = _entries_under(lexicon, wanted)

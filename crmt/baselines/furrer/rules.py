@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from crmt.baselines.furrer.names import BY_ROOTS, EXACTLY, LOOSELY
+from crmt.baselines.furrer.names import BY_STEMS, EXACTLY, LOOSELY
 from crmt.jit.types import Array
 from crmt.ontology.lexicon import DERIVED, EXACT
 from crmt.sets import value_for
@@ -14,7 +14,7 @@ from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED
 from crmt.text.words import CAPITALISED, LOWER, NUMBER, STOP
 
-# In characters. Short words share roots by chance, as "test" and "testis" do, and together
+# In characters. Short words share stems by chance, as "test" and "testis" do, and together
 # they spell symbols, as "is a" spells "ISA".
 _SHORTEST_STEMMED = 7
 _LONG_WORD = 4
@@ -45,7 +45,7 @@ class Rules(Settings):
         allowed: Array = (
             (lengths >= self.shortest)
             & (np.maximum(first["kind"], last["kind"]) <= NUMBER)
-            & ((fits > BY_ROOTS) | (lengths >= _SHORTEST_STEMMED))
+            & ((fits > BY_STEMS) | (lengths >= _SHORTEST_STEMMED))
             & ((fits == EXACTLY) | ~is_spaced | has_long_word)
             & self._suits_case(hits, batch.words["case"][first["word"]], lengths)
         )
@@ -75,7 +75,7 @@ _STOP_WORDS = {
     "MOP": "coordinate coordinated coordination cycling electron hydrogen reduce reduced "
     "reduction sulfate",
     "NCBITaxon": "all ata blue california chimera class family fig flag marrow order prominent "
-    "root this white",
+    "stem this white",
     "PR": "fig for had has map mice not rna rod sds this was",
     "SO": "assembly deficiency double downstream homologous read reagent single upstream",
     "UBERON": "central extension finally flanking mediated organization projection scale segment "

@@ -22,7 +22,7 @@ CODE_REACH = 1
 # Weights are those of B and I less that of O, by the distance from the feature to the tag.
 WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (2 * WORD_REACH + 1, 2))])
 
-ROOT, SHAPE, ENDING, VOCABULARY, HEADWORD, PARTNER = range(6)
+STEM, SHAPE, ENDING, VOCABULARY, HEADWORD, PARTNER = range(6)
 FOLDED, CASED, CORE, SHORT_ENDING, LONG_ENDING, OPENING = range(6, 12)
 WORD_FEATURES = 12
 _LONGEST_SPAN = 24
@@ -61,13 +61,13 @@ def word_features(words: Array, familiarity: Array) -> Array:
     keys = np.zeros((len(words), WORD_FEATURES), np.uint64)
     for w in range(len(words)):
         word, values = words[w], keys[w]
-        values[ROOT], values[SHAPE] = word["root"], word["shape"]
+        values[STEM], values[SHAPE] = word["stem"], word["shape"]
         values[ENDING] = word["affixes"][1]
         values[VOCABULARY] = 1 + np.int64(familiarity[w, 0]) + 8 * word["kind"]
         values[HEADWORD], values[PARTNER] = familiarity[w, 1], familiarity[w, 2]
         values[FOLDED] = word["folded"]
         values[CASED] = word["cased"] if word["cased"] != word["folded"] else NO_KEY
-        values[CORE] = words[word["core"]]["root"] if word["core"] >= 0 else NO_KEY
+        values[CORE] = words[word["core"]]["stem"] if word["core"] >= 0 else NO_KEY
         values[SHORT_ENDING], values[LONG_ENDING] = word["affixes"][0], word["affixes"][2]
         values[OPENING] = word["affixes"][3]
         for feature in range(WORD_FEATURES):

@@ -15,8 +15,8 @@ from crmt.jit.types import Array
 from crmt.text.tokens import Tokens
 
 # The word features that count at each distance from the tag.
-_NEAR = (chain.ROOT, chain.SHAPE, chain.ENDING, chain.VOCABULARY, chain.HEADWORD)
-_FEATURES_AT = {-2: (chain.ROOT,), -1: _NEAR, 0: range(chain.WORD_FEATURES), 1: _NEAR}
+_NEAR = (chain.STEM, chain.SHAPE, chain.ENDING, chain.VOCABULARY, chain.HEADWORD)
+_FEATURES_AT = {-2: (chain.STEM,), -1: _NEAR, 0: range(chain.WORD_FEATURES), 1: _NEAR}
 _FEATURES_AT[2] = _FEATURES_AT[-2]
 _IMPOSSIBLE = -30.0
 

@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.crf.chain import BEGIN, INSIDE, TAGS, Chain, word_features
 from crmt.components.matches import MEMORY, NAMES, familiarity, token_codes
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons
 from crmt.settings import Settings
@@ -35,21 +35,23 @@ class FastCrf:
     chain: Chain
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: FastCrfSettings, workshop: Workshop) -> Self:
+    def fit(cls, data: TrainingSet, settings: FastCrfSettings, context: TrainingContext) -> Self:
         from crmt.components.crf.crfsuite import train_chain
 
-        return cls(train_chain(_trainer(lesson, settings, workshop.seed)))
+        return cls(train_chain(_trainer(data, settings, context.seed)))
 
     @classmethod
-    def cross_fit(cls, lesson: Lesson, settings: FastCrfSettings, seed: int) -> tuple[Self, Array]:
+    def cross_fit(
+        cls, data: TrainingSet, settings: FastCrfSettings, seed: int
+    ) -> tuple[Self, Array]:
         """The detector, and spans for each training document from a CRF that lacked it."""
         from crmt.components.crf.crfsuite import train_chain
 
-        arrays = lesson.batch.arrays
-        features, codes = encode(lesson.batch, lesson.lexicons)
-        tags = gold_tags(lesson)
+        arrays = data.batch.arrays
+        features, codes = encode(data.batch, data.lexicons)
+        tags = gold_tags(data)
         folds = arrays.tokens["document"] % settings.folds
-        trainer = _trainer(lesson, settings, seed)
+        trainer = _trainer(data, settings, seed)
         detector = cls(train_chain(trainer))
         held_out = []
         for fold in np.unique(folds).tolist():
@@ -70,16 +72,16 @@ class FastCrf:
         return cls(Chain.load(folder))
 
 
-def _trainer(lesson: Lesson, settings: FastCrfSettings, seed: int) -> Any:
-    """CRFsuite's trainer, holding the lesson in a group for each fold."""
+def _trainer(data: TrainingSet, settings: FastCrfSettings, seed: int) -> Any:
+    """CRFsuite's trainer, holding the training set in a group for each fold."""
     import pycrfsuite
 
     from crmt.components.crf.crfsuite import Attributes, stretches
 
-    arrays = lesson.batch.arrays
-    features, codes = encode(lesson.batch, lesson.lexicons)
+    arrays = data.batch.arrays
+    features, codes = encode(data.batch, data.lexicons)
     attributes = Attributes(arrays, features, codes)
-    tags = gold_tags(lesson)
+    tags = gold_tags(data)
     trainer = pycrfsuite.Trainer(verbose=False)
     trainer.set_params(
         {
@@ -101,15 +103,15 @@ def encode(batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
     return features, token_codes(batch, lexicons)
 
 
-def gold_tags(lesson: Lesson) -> Array:
+def gold_tags(data: TrainingSet) -> Array:
     """Each piece of a discontinuous mention is tagged by itself, where no other mention lies."""
     pieces = [
-        (len(mention.spans), *lesson.batch.token_range(number, span))
-        for number, document in enumerate(lesson.documents)
+        (len(mention.spans), *data.batch.token_range(number, span))
+        for number, document in enumerate(data.documents)
         for mention in document.mentions
         for span in mention.spans
     ]
-    tags = np.zeros(len(lesson.batch.tokens), np.uint8)
+    tags = np.zeros(len(data.batch.tokens), np.uint8)
     for _, start, end in sorted(pieces, key=lambda piece: (piece[0], piece[1] - piece[2])):
         if start < end and not tags[start:end].any():
             tags[start], tags[start + 1 : end] = BEGIN, INSIDE

@@ -7,19 +7,19 @@ import lightgbm
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from crmt.components.ranker.counts import TALLIES, count_tallies, merge_tallies, read_tallies
+from crmt.components.ranker.counts import COUNTS, count_hits, merge_counts, read_counts
 from crmt.components.ranker.features import (
     FEATURES,
-    Adviser,
-    Findings,
-    enter_tallies,
-    gather_evidence,
+    CandidatePool,
+    ExtraFeatures,
+    enter_counts,
+    gather_candidates,
     has_gap,
 )
 from crmt.components.ranker.forest import DEPTH, TREE, compile_forest
 from crmt.components.ranker.labels import grade
 from crmt.components.ranker.linker import Calibration, Forests, Ranker, RankerSettings
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.tables import Table, read_only
 from crmt.jit.types import Array
@@ -33,14 +33,14 @@ _LEAST_CALIBRATED_SUM = -2.0
 class Examples(NamedTuple):
     """Graded candidates."""
 
-    findings: Findings
+    pool: CandidatePool
     labels: Array
     documents: Array
 
     @property
     def weights(self) -> Array:
         """An article that repeats a term n times teaches about as much as the root of n would."""
-        terms = self.findings.tally_keys[:, TALLIES.index("roots")] + self.documents.astype("u8")
+        terms = self.pool.count_keys[:, COUNTS.index("stems")] + self.documents.astype("u8")
         _, numbers, counts = np.unique(terms, return_inverse=True, return_counts=True)
         weights: Array = counts[numbers] ** -0.5
         return weights
@@ -50,48 +50,48 @@ class Examples(NamedTuple):
         return np.split(np.argsort(self.documents, kind="stable"), ends[:-1])
 
 
-def make_examples(lesson: Lesson, spans: Array, *, cross_fit: bool) -> Examples:
-    lexicons = lesson.lexicons._replace(cross_fit=cross_fit)
-    findings = gather_evidence(lesson.batch, spans, lesson.index, lexicons)
-    starts = findings.places["start"][findings.candidates["place"]]
-    return Examples(findings, grade(lesson, findings), lesson.batch.tokens["document"][starts])
+def make_examples(data: TrainingSet, spans: Array, *, cross_fit: bool) -> Examples:
+    lexicons = data.lexicons._replace(cross_fit=cross_fit)
+    pool = gather_candidates(data.batch, spans, data.index, lexicons)
+    starts = pool.spans["start"][pool.candidates["span"]]
+    return Examples(pool, grade(data, pool), data.batch.tokens["document"][starts])
 
 
 def fit_ranker(
-    lesson: Lesson,
+    data: TrainingSet,
     spans: Array,
     settings: RankerSettings,
     seed: int,
-    adviser: Adviser | None = None,
+    extra: ExtraFeatures | None = None,
 ) -> Ranker:
-    everything = make_examples(lesson, spans, cross_fit=False)
+    everything = make_examples(data, spans, cross_fit=False)
     shares = [
-        count_tallies(everything.findings.tally_keys[own], everything.labels[own])
-        for own in everything.by_document(len(lesson.batch))
+        count_hits(everything.pool.count_keys[own], everything.labels[own])
+        for own in everything.by_document(len(data.batch))
     ]
-    tallies = merge_tallies(shares)
-    examples = make_examples(lesson, spans, cross_fit=True)
+    tallies = merge_counts(shares)
+    examples = make_examples(data, spans, cross_fit=True)
     if not examples.labels.any():
         raise CrmtError(
             "there is nothing to learn from: no annotation both is among the detector's spans and "
             "matches a name in the ontology or an annotation in another document. Check the "
             "ontology, add documents, or train the detector for longer."
         )
-    keys = examples.findings.tally_keys
-    counts = read_tallies(tallies, keys)
-    for own, share in zip(examples.by_document(len(lesson.batch)), shares, strict=True):
-        counts[own] -= read_tallies(share, keys[own])
+    keys = examples.pool.count_keys
+    counts = read_counts(tallies, keys)
+    for own, share in zip(examples.by_document(len(data.batch)), shares, strict=True):
+        counts[own] -= read_counts(share, keys[own])
     # What rounding leaves of a document's own share would give its labels away.
-    enter_tallies(counts.round(2).clip(0), examples.findings)
-    examples = examples._replace(findings=examples.findings.advised(adviser))
+    enter_counts(counts.round(2).clip(0), examples.pool)
+    examples = examples._replace(pool=examples.pool.extended(extra))
     return fit_trees(tallies, [examples], examples.documents, settings, seed)
 
 
 def fit_trees(
     tallies: Table, examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
 ) -> Ranker:
-    """Boost trees on complete evidence, and calibrate them on groups that they did not see."""
-    rows = np.concatenate([each.findings.rows for each in examples])
+    """Boost trees on complete features, and calibrate them on groups that they did not see."""
+    rows = np.concatenate([each.pool.rows for each in examples])
     labels = np.concatenate([each.labels for each in examples])
     weights = np.concatenate([each.weights for each in examples])
     sums = np.full(len(rows), -np.inf)

@@ -1,4 +1,4 @@
-"""The concepts that each place may name, and the routes that lead to them."""
+"""The concepts that each span may name, and the routes that lead to them."""
 
 import numpy as np
 
@@ -12,18 +12,18 @@ from crmt.text.abbreviations import LONG, SHORT
 from crmt.text.phrases import Phrase, add_word, empty_phrase, wordless_phrase
 from crmt.text.tokens import Tokens
 
-# The routes. A twin is the same place with long and short forms swapped.
-NAME, MEMORY, TWIN_NAME, TWIN_MEMORY = range(4)
-# How closely the text fits a name: with a word swapped, added or left out; by roots; by spelling.
-NO_FIT, SWAPPED, EXTRA, MISSING, ROOTS, LOOSE, FOLDED, CASED = range(8)
+# The routes. The last two read the span with each abbreviation in its other form.
+NAME, MEMORY, OTHER_NAME, OTHER_MEMORY = range(4)
+# How closely the text fits a name: with a word swapped, added or left out; by stems; by spelling.
+NO_FIT, SWAPPED, EXTRA, MISSING, STEMS, LOOSE, FOLDED, CASED = range(8)
 
 CANDIDATE = np.dtype(
     [
-        ("place", "i4"),
+        ("span", "i4"),
         ("concept", "i4"),
         ("fits", "u1", (4,)),  # by route
         # The rest describes the closest fit.
-        ("missing", "u4"),  # the root of the name's word that the text lacks
+        ("missing", "u4"),  # the stem of the name's word that the text lacks
         ("extra", "u4"),  # and the reverse
         ("fit", "u1"),
         ("scope", "u1"),
@@ -47,29 +47,29 @@ def _add(phrase: Phrase, word: Record, bags: Array, size: int) -> tuple[Phrase, 
 
 @step
 def _spell(
-    arrays: Tokens, forms: Array, place: Record, twin: bool, bags: Array
+    arrays: Tokens, forms: Array, span: Record, swapped: bool, bags: Array
 ) -> tuple[Phrase, int]:
-    """The phrase of a place or its twin, and its number of words, whose bags are put in `bags`."""
+    """A span's phrase and its number of words, whose stems are put in `bags`."""
     tokens, words = arrays.tokens, arrays.words
-    phrase, size, i = empty_phrase(), 0, np.int64(place["start"])
-    while i < place["end"]:
+    phrase, size, i = empty_phrase(), 0, np.int64(span["start"])
+    while i < span["end"]:
         form = forms[i]
-        limit = place["gap_start"] if i < place["gap_start"] else place["end"]
-        is_whole = i == place["start"] and form["end"] == place["end"]
-        has_twin = form["role"] == SHORT or (form["role"] == LONG and is_whole)
-        if twin and has_twin and form["end"] <= limit:
-            for k in range(form["twin_start"], form["twin_end"]):
+        limit = span["gap_start"] if i < span["gap_start"] else span["end"]
+        is_whole = i == span["start"] and form["end"] == span["end"]
+        has_other_form = form["role"] == SHORT or (form["role"] == LONG and is_whole)
+        if swapped and has_other_form and form["end"] <= limit:
+            for k in range(form["other_start"], form["other_end"]):
                 phrase, size = _add(phrase, words[tokens[k]["word"]], bags, size)
             i = np.int64(form["end"])
         else:
             w = tokens[i]["word"]
-            w = words[w]["core"] if place["trim"] and i == place["start"] else w
+            w = words[w]["core"] if span["trim"] and i == span["start"] else w
             phrase, size = _add(phrase, words[w], bags, size)
             i += 1
-        if i == place["gap_start"]:
-            i = np.int64(place["gap_end"])
+        if i == span["gap_start"]:
+            i = np.int64(span["gap_end"])
     if not size:
-        phrase = wordless_phrase(tokens, words, place["start"], place["end"])
+        phrase = wordless_phrase(tokens, words, span["start"], span["end"])
     return phrase, size
 
 
@@ -82,8 +82,8 @@ def _note(found: Array, count: int, entry: Record, route: int, fit: int, extra: 
         return count
     candidate = found[k]
     candidate["concept"] = entry["concept"]
-    if route in (NAME, TWIN_NAME) and fit > max(
-        candidate["fits"][NAME], candidate["fits"][TWIN_NAME]
+    if route in (NAME, OTHER_NAME) and fit > max(
+        candidate["fits"][NAME], candidate["fits"][OTHER_NAME]
     ):
         candidate["scope"], candidate["is_lower"] = entry["scope"], entry["is_lower"]
     candidate["fits"][route] = max(candidate["fits"][route], fit)
@@ -128,7 +128,7 @@ def _exact(
         key, how = combine(phrase.loose, SPELLED), (route, LOOSE, NO_KEY)
         count = _gather(lexicon, key, held_out, how, found, count)
     return _gather(
-        lexicon, combine(phrase.bag, BAG), held_out, (route, ROOTS, NO_KEY), found, count
+        lexicon, combine(phrase.bag, BAG), held_out, (route, STEMS, NO_KEY), found, count
     )
 
 
@@ -151,22 +151,22 @@ def _candidates_of(
     arrays: Tokens,
     forms: Array,
     lexicons: Lexicons,
-    place: Record,
+    span: Record,
     bags: Array,
     wording: Record,
     found: Array,
 ) -> int:
-    held_out = arrays.tokens[place["start"]]["document"] if lexicons.cross_fit else SHARED
-    may_guess = place["probability"] >= _LEAST_PROBABILITY_TO_GUESS and not place["trim"]
+    held_out = arrays.tokens[span["start"]]["document"] if lexicons.cross_fit else SHARED
+    may_guess = span["probability"] >= _LEAST_PROBABILITY_TO_GUESS and not span["trim"]
     count = 0
-    for twin in (False, True):
-        phrase, size = _spell(arrays, forms, place, twin, bags)
-        if not twin:
+    for swapped in (False, True):
+        phrase, size = _spell(arrays, forms, span, swapped, bags)
+        if not swapped:
             wording["cased"], wording["loose"] = phrase.cased, phrase.loose
             wording["bag"], wording["size"] = phrase.bag, size
-        if twin and phrase.bag == wording["bag"]:
+        if swapped and phrase.bag == wording["bag"]:
             break
-        route = TWIN_NAME if twin else NAME
+        route = OTHER_NAME if swapped else NAME
         count = _exact(lexicons.names, phrase, held_out, route, found, count)
         count = _exact(lexicons.memory, phrase, held_out, route + 1, found, count)
         by_name = by_memory = False
@@ -183,20 +183,18 @@ def _candidates_of(
 
 @kernel
 def find_candidates(
-    arrays: Tokens, forms: Array, lexicons: Lexicons, places: Array
+    arrays: Tokens, forms: Array, lexicons: Lexicons, spans: Array
 ) -> tuple[Array, Array]:
-    """The candidates, grouped by place, and the wording of each place."""
-    wordings = np.zeros(len(places), WORDING)
-    candidates = np.zeros(_MOST_CANDIDATES + 2 * len(places), CANDIDATE)
+    """The candidates, grouped by span, and the wording of each span."""
+    wordings = np.zeros(len(spans), WORDING)
+    candidates = np.zeros(_MOST_CANDIDATES + 2 * len(spans), CANDIDATE)
     bags = np.empty(_MOST_WORDS, np.uint64)
     count = 0
-    for p in range(len(places)):
+    for p in range(len(spans)):
         if count + _MOST_CANDIDATES > len(candidates):
             candidates = np.concatenate((candidates, np.zeros(len(candidates), CANDIDATE)))
         found = candidates[count:]
-        for k in range(
-            _candidates_of(arrays, forms, lexicons, places[p], bags, wordings[p], found)
-        ):
-            found[k]["place"] = p
+        for k in range(_candidates_of(arrays, forms, lexicons, spans[p], bags, wordings[p], found)):
+            found[k]["span"] = p
             count += 1
     return candidates[:count], wordings

@@ -7,25 +7,25 @@ from crmt.jit.hashing import NO_KEY
 from crmt.jit.tables import Table, find, make_table
 from crmt.jit.types import Array
 
-TALLIES = (
+COUNTS = (
     "spelling",  # the concept, spelled so
-    "roots",  # the concept, with these roots
+    "stems",  # the concept, with these stems
     "concept",
-    "before",  # the concept and roots, after this word
+    "before",  # the concept and stems, after this word
     "after",
-    "head",  # any concept, where the place ends in this word
+    "head",  # any concept, where the span ends in this word
     "missing",  # any concept whose name has this word more than the text
     "extra",
     "swap",
     "next",  # any concept, before this word
-    "opening",  # any place with a gap that starts with this word
+    "opening",  # any span with a gap that starts with this word
     "pattern",  # any gap with these stop words and signs
 )
-CONCEPT_TALLIES = TALLIES.index("head")
+CONCEPT_COUNTS = COUNTS.index("head")
 _TALLY = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])
 
 
-def count_tallies(keys: Array, labels: Array) -> Table:
+def count_hits(keys: Array, labels: Array) -> Table:
     """Tally the candidates of one document.
 
     n candidates weigh the square root of n: an article that repeats a term says little more
@@ -36,7 +36,7 @@ def count_tallies(keys: Array, labels: Array) -> Table:
     return _table(unique, hits / np.sqrt(counts), np.sqrt(counts))
 
 
-def merge_tallies(tables: list[Table]) -> Table:
+def merge_counts(tables: list[Table]) -> Table:
     entries = np.concatenate([table.entries for table in tables])
     keys, numbers = np.unique(entries["key"], return_inverse=True)
     hits, weights = (np.bincount(numbers, entries[part], len(keys)) for part in ("hits", "weight"))
@@ -50,7 +50,7 @@ def _table(keys: Array, hits: Array, weights: Array) -> Table:
 
 
 @kernel
-def read_tallies(table: Table, keys: Array) -> Array:
+def read_counts(table: Table, keys: Array) -> Array:
     """The hits and the weight under each key."""
     found = np.zeros((len(keys), keys.shape[1], 2), np.float32)
     for c in range(len(keys)):

@@ -8,14 +8,14 @@ import numpy as np
 from crmt.components.ranker.candidates import (
     MEMORY,
     NAME,
-    ROOTS,
-    TWIN_MEMORY,
-    TWIN_NAME,
+    OTHER_MEMORY,
+    OTHER_NAME,
+    STEMS,
     find_candidates,
 )
-from crmt.components.ranker.counts import TALLIES
+from crmt.components.ranker.counts import COUNTS
 from crmt.components.ranker.gaps import describe_gap, describe_neighbours, gap_pattern
-from crmt.components.ranker.proposals import propose_places
+from crmt.components.ranker.proposals import propose_spans
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
 from crmt.jit.types import Array, Key, Record
@@ -28,7 +28,7 @@ from crmt.text.words import CLOSER, CONJUNCTION, OPENER, STOP
 
 # A saved ranker knows these by position. Each has the sign of its effect, where that is certain.
 FEATURES = {
-    # The detector's view of the place
+    # The detector's view of the span
     "probability": 1,
     "least_coverage": 0,
     "first_coverage": 0,
@@ -50,12 +50,12 @@ FEATURES = {
     "gap_last_coverage": 0,
     "first_size": 0,
     "role": 0,
-    "twin_coverage": 0,
+    "other_form_coverage": 0,
     # How it fits the concept
     "name_fit": 1,
     "memory_fit": 1,
-    "twin_name_fit": 1,
-    "twin_memory_fit": 1,
+    "other_form_name_fit": 1,
+    "other_form_memory_fit": 1,
     "scope": 0,
     "name_is_lower": 0,
     "missing_is_used": 1,
@@ -67,10 +67,10 @@ FEATURES = {
     "rival_is_child": 0,
     "name_lead": 1,
     "memory_lead": 1,
-    "twin_lead": 1,
+    "other_form_lead": 1,
     "longer_name": 0,
     "best_named_overlap": 0,
-    # The names with no gap around a place that has one
+    # The names with no gap around a span that has one
     "first_alone": 0,
     "last_alone": 0,
     "last_shared": 0,
@@ -82,43 +82,43 @@ FEATURES = {
     "wording_count": 0,
     "concept_elsewhere": 1,
     # The training documents
-    **{f"{tally}_{part}": sign for tally in TALLIES for part, sign in (("rate", 1), ("weight", 0))},
+    **{f"{tally}_{part}": sign for tally in COUNTS for part, sign in (("rate", 1), ("weight", 0))},
     "rate_lead": 1,
 }
-EVIDENCE = np.dtype([(name, "f4") for name in FEATURES])
-_FIRST_TALLY, _ROOTS_RATE, _RATE_LEAD = (
-    list(FEATURES).index(name) for name in ("spelling_rate", "roots_rate", "rate_lead")
+FEATURE_ROW = np.dtype([(name, "f4") for name in FEATURES])
+_FIRST_COUNT, _STEMS_RATE, _RATE_LEAD = (
+    list(FEATURES).index(name) for name in ("spelling_rate", "stems_rate", "rate_lead")
 )
 _GAP_SIZE = list(FEATURES).index("gap_size")
 _RATE_STEPS = 20
 _MOST_WEIGHT = 12
 
 
-class Findings(NamedTuple):
-    places: Array
+class CandidatePool(NamedTuple):
+    spans: Array
     candidates: Array
-    evidence: Array
-    """One record a candidate. The tallies' fields are still empty."""
-    tally_keys: Array
+    features: Array
+    """One record a candidate. The counts' fields are still empty."""
+    count_keys: Array
     """A row a candidate, and a column a tally."""
-    advice: Array | None = None
-    """More columns of evidence, from outside the ranker. Higher is better in each."""
+    extra_features: Array | None = None
+    """More columns of features, from outside the ranker. Higher is better in each."""
 
     @property
     def rows(self) -> Array:
         """All that the trees see."""
-        own = as_matrix(self.evidence)
-        return own if self.advice is None else np.hstack([own, self.advice])
+        own = as_matrix(self.features)
+        return own if self.extra_features is None else np.hstack([own, self.extra_features])
 
-    def advised(self, adviser: "Adviser | None") -> "Findings":
-        return self._replace(advice=adviser(self)) if adviser else self
-
-
-Adviser = Callable[[Findings], Array]
+    def extended(self, extra: "ExtraFeatures | None") -> "CandidatePool":
+        return self._replace(extra_features=extra(self)) if extra else self
 
 
-def as_matrix(evidence: Array) -> Array:
-    return evidence.view(np.float32).reshape(len(evidence), len(FEATURES))
+ExtraFeatures = Callable[[CandidatePool], Array]
+
+
+def as_matrix(features: Array) -> Array:
+    return features.view(np.float32).reshape(len(features), len(FEATURES))
 
 
 def has_gap(rows: Array) -> Array:
@@ -126,45 +126,47 @@ def has_gap(rows: Array) -> Array:
     return is_gapped
 
 
-def enter_tallies(counts: Array, findings: Findings) -> None:
-    """Complete the evidence from each candidate's hits and weight in each tally."""
-    _enter_tallies(counts, findings.candidates, as_matrix(findings.evidence))
+def enter_counts(counts: Array, pool: CandidatePool) -> None:
+    """Complete the features from each candidate's hits and weight in each tally."""
+    _enter_counts(counts, pool.candidates, as_matrix(pool.features))
 
 
 @kernel
-def _enter_tallies(counts: Array, candidates: Array, rows: Array) -> None:
+def _enter_counts(counts: Array, candidates: Array, rows: Array) -> None:
     end = 0
     while end < len(candidates):
         start, end, best = end, rivals_end(candidates, end), 0.0
         for c in range(start, end):
-            for t in range(len(TALLIES)):
+            for t in range(len(COUNTS)):
                 hits, weight = counts[c, t, 0], counts[c, t, 1]
                 # Coarse, or the trees could tell from a large tally which share was taken out.
                 rate = (hits + 0.2) / (weight + 0.5)
-                rows[c, _FIRST_TALLY + 2 * t] = np.floor(rate * _RATE_STEPS + 0.5) / _RATE_STEPS
-                rows[c, _FIRST_TALLY + 2 * t + 1] = min(np.ceil(weight), _MOST_WEIGHT)
-            best = max(best, rows[c, _ROOTS_RATE])
+                rows[c, _FIRST_COUNT + 2 * t] = np.floor(rate * _RATE_STEPS + 0.5) / _RATE_STEPS
+                rows[c, _FIRST_COUNT + 2 * t + 1] = min(np.ceil(weight), _MOST_WEIGHT)
+            best = max(best, rows[c, _STEMS_RATE])
         for c in range(start, end):
-            rows[c, _RATE_LEAD] = rows[c, _ROOTS_RATE] - best
+            rows[c, _RATE_LEAD] = rows[c, _STEMS_RATE] - best
 
 
-def gather_evidence(batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> Findings:
+def gather_candidates(
+    batch: Batch, detected: Array, index: Index, lexicons: Lexicons
+) -> CandidatePool:
     arrays = batch.arrays
-    places = propose_places(arrays, spans, lexicons)
-    candidates, wordings = find_candidates(arrays, batch.forms, lexicons, places)
+    spans = propose_spans(arrays, detected, lexicons)
+    candidates, wordings = find_candidates(arrays, batch.forms, lexicons, spans)
     traits = index.traits[candidates["concept"]]
-    evidence = np.zeros(len(candidates), EVIDENCE)
-    _describe_places(arrays, batch.forms, spans, places, wordings, candidates, evidence)
-    _describe_fits(candidates, traits, evidence)
-    _describe_overlaps(len(batch.tokens), places, candidates, evidence)
-    describe_neighbours(places, candidates, evidence)
-    documents = batch.tokens["document"][places["start"]]
-    _describe_documents(documents, places, wordings, candidates, evidence)
+    features = np.zeros(len(candidates), FEATURE_ROW)
+    _describe_spans(arrays, batch.forms, detected, spans, wordings, candidates, features)
+    _describe_fits(candidates, traits, features)
+    _describe_overlaps(len(batch.tokens), spans, candidates, features)
+    describe_neighbours(spans, candidates, features)
+    documents = batch.tokens["document"][spans["start"]]
+    _describe_documents(documents, spans, wordings, candidates, features)
     partial = np.flatnonzero(candidates["missing"])
-    used = batch.uses(documents[candidates["place"][partial]], candidates["missing"][partial])
-    evidence["missing_is_used"][partial] = np.where(used, 1, -1)
-    keys = _tally_keys(arrays, places, wordings, candidates, traits)
-    return Findings(places, candidates, evidence, keys)
+    used = batch.uses(documents[candidates["span"][partial]], candidates["missing"][partial])
+    features["missing_is_used"][partial] = np.where(used, 1, -1)
+    keys = _count_keys(arrays, spans, wordings, candidates, traits)
+    return CandidatePool(spans, candidates, features, keys)
 
 
 @step
@@ -176,18 +178,18 @@ def _mean(values: Array, start: int, end: int) -> float:
 
 
 @step
-def _describe_place(
-    arrays: Tokens, forms: Array, place: Record, coverage: Array, row: Record
+def _describe_span(
+    arrays: Tokens, forms: Array, span: Record, coverage: Array, row: Record
 ) -> None:
     tokens, words = arrays.tokens, arrays.words
-    start, end = place["start"], place["end"]
-    is_gapped = place["gap_start"] < end
-    row["probability"], row["is_trimmed"] = place["probability"], place["trim"] > 0
-    row["first_coverage"] = _mean(coverage, start, place["gap_start"] if is_gapped else start + 1)
-    row["last_coverage"] = _mean(coverage, place["gap_end"] if is_gapped else end - 1, end)
+    start, end = span["start"], span["end"]
+    is_gapped = span["gap_start"] < end
+    row["probability"], row["is_trimmed"] = span["probability"], span["trim"] > 0
+    row["first_coverage"] = _mean(coverage, start, span["gap_start"] if is_gapped else start + 1)
+    row["last_coverage"] = _mean(coverage, span["gap_end"] if is_gapped else end - 1, end)
     row["least_coverage"], depth = 1, 0
     for i in range(start, end):
-        if not place["gap_start"] <= i < place["gap_end"]:
+        if not span["gap_start"] <= i < span["gap_end"]:
             word = words[tokens[i]["word"]]
             row["least_coverage"] = min(row["least_coverage"], coverage[i])
             row["letters"] += word["length"]
@@ -211,41 +213,41 @@ def _describe_place(
     form = forms[start]
     if form["role"] != NEITHER:
         row["role"] = form["role"] if form["end"] == end else -1
-        row["twin_coverage"] = _mean(coverage, form["twin_start"], form["twin_end"])
+        row["other_form_coverage"] = _mean(coverage, form["other_start"], form["other_end"])
     if is_gapped:
-        describe_gap(arrays, place, coverage, row)
+        describe_gap(arrays, span, coverage, row)
 
 
 @kernel
-def _describe_places(
+def _describe_spans(
     arrays: Tokens,
     forms: Array,
+    detected: Array,
     spans: Array,
-    places: Array,
     wordings: Array,
     candidates: Array,
-    evidence: Array,
+    features: Array,
 ) -> None:
     # The probability that a token is in some mention.
     coverage = np.zeros(len(arrays.tokens), np.float32)
-    for span in spans:
+    for span in detected:
         for i in range(span["start"], span["end"]):
             if not span["gap_start"] <= i < span["gap_end"]:
                 coverage[i] += span["probability"]
     for c in range(len(candidates)):
-        p = candidates[c]["place"]
-        if c and p == candidates[c - 1]["place"]:
-            evidence[c] = evidence[c - 1]
+        p = candidates[c]["span"]
+        if c and p == candidates[c - 1]["span"]:
+            features[c] = features[c - 1]
         else:
-            _describe_place(arrays, forms, places[p], coverage, evidence[c])
-            evidence[c]["words"] = wordings[p]["size"]
+            _describe_span(arrays, forms, spans[p], coverage, features[c])
+            features[c]["words"] = wordings[p]["size"]
 
 
 @step
 def rivals_end(candidates: Array, start: int) -> int:
-    """Where the candidates end that share a place with this one."""
+    """Where the candidates end that share a span with this one."""
     end = start + 1
-    while end < len(candidates) and candidates[end]["place"] == candidates[start]["place"]:
+    while end < len(candidates) and candidates[end]["span"] == candidates[start]["span"]:
         end += 1
     return end
 
@@ -254,70 +256,77 @@ def rivals_end(candidates: Array, start: int) -> int:
 def _strengths(candidate: Record) -> tuple[int, int, int]:
     fits = candidate["fits"]
     name = 8 * fits[NAME] + candidate["scope"] if fits[NAME] else 0
-    return int(name), int(fits[MEMORY]), int(max(fits[TWIN_NAME], fits[TWIN_MEMORY]))
+    return int(name), int(fits[MEMORY]), int(max(fits[OTHER_NAME], fits[OTHER_MEMORY]))
 
 
 @kernel
-def _describe_fits(candidates: Array, traits: Array, evidence: Array) -> None:
+def _describe_fits(candidates: Array, traits: Array, features: Array) -> None:
     start = end = 0
     for c in range(len(candidates)):
         if c == end:
             start, end = c, rivals_end(candidates, c)
-        candidate, row = candidates[c], evidence[c]
+        candidate, row = candidates[c], features[c]
         fits = candidate["fits"]
         row["name_fit"], row["memory_fit"] = fits[NAME], fits[MEMORY]
-        row["twin_name_fit"], row["twin_memory_fit"] = fits[TWIN_NAME], fits[TWIN_MEMORY]
+        row["other_form_name_fit"], row["other_form_memory_fit"] = (
+            fits[OTHER_NAME],
+            fits[OTHER_MEMORY],
+        )
         row["scope"], row["name_is_lower"] = candidate["scope"], candidate["is_lower"]
         row["has_children"], row["is_qualified"] = (
             traits[c]["has_children"],
             traits[c]["is_qualified"],
         )
         row["rivals"] = end - start - 1
-        name = memory = twin = 0
+        name = memory = other = 0
         for k in range(start, end):
             if k != c:
                 row["rival_is_parent"] += traits[c]["parent"] == candidates[k]["concept"]
                 row["rival_is_child"] += traits[k]["parent"] == candidate["concept"]
                 rival = _strengths(candidates[k])
-                name, memory, twin = max(name, rival[0]), max(memory, rival[1]), max(twin, rival[2])
+                name, memory, other = (
+                    max(name, rival[0]),
+                    max(memory, rival[1]),
+                    max(other, rival[2]),
+                )
         own = _strengths(candidate)
         row["name_lead"], row["memory_lead"] = own[0] - name, own[1] - memory
-        row["twin_lead"] = own[2] - twin
+        row["other_form_lead"] = own[2] - other
 
 
 @kernel
-def _describe_overlaps(token_count: int, places: Array, candidates: Array, evidence: Array) -> None:
+def _describe_overlaps(token_count: int, spans: Array, candidates: Array, features: Array) -> None:
     """Whether a longer name, or a likelier one, lies on the same tokens."""
     most_words = np.zeros(token_count, np.float32)
     likeliest = np.zeros(token_count, np.float32)
     for is_reading in (False, True):
         for c in range(len(candidates)):
-            place, row = places[candidates[c]["place"]], evidence[c]
-            for i in range(place["start"], place["end"]):
-                if place["gap_start"] <= i < place["gap_end"]:
+            span, row = spans[candidates[c]["span"]], features[c]
+            for i in range(span["start"], span["end"]):
+                if span["gap_start"] <= i < span["gap_end"]:
                     continue
                 if is_reading:
                     row["longer_name"] = max(row["longer_name"], most_words[i] - row["words"])
                     lead = likeliest[i] - row["probability"]
                     row["best_named_overlap"] = max(row["best_named_overlap"], lead)
-                elif candidates[c]["fit"] >= ROOTS and not row["gap_size"]:
+                elif candidates[c]["fit"] >= STEMS and not row["gap_size"]:
                     most_words[i] = max(most_words[i], row["words"])
                     likeliest[i] = max(likeliest[i], row["probability"])
 
 
 @kernel
 def _describe_documents(
-    documents: Array, places: Array, wordings: Array, candidates: Array, evidence: Array
+    documents: Array, spans: Array, wordings: Array, candidates: Array, features: Array
 ) -> None:
     """How the same wording fares elsewhere in the document, and whether other wordings there
     name the same concept."""
-    keys = np.empty(len(places), np.uint64)
-    for p in range(len(places)):
+    keys = np.empty(len(spans), np.uint64)
+    for p in range(len(spans)):
         keys[p] = combine(wordings[p]["cased"], np.uint64(documents[p]))
     wording_of, firsts = number_keys(keys)
     best, total, count = np.zeros((3, len(firsts)), np.float32)
-    for p in range(len(places)):
-        w, probability = wording_of[p], places[p]["probability"]
+    for p in range(len(spans)):
+        w, probability = wording_of[p], spans[p]["probability"]
         best[w], total[w], count[w] = (
             max(best[w], probability),
             total[w] + probability,
@@ -326,24 +335,24 @@ def _describe_documents(
 
     keys = np.empty(len(candidates), np.uint64)
     for c in range(len(candidates)):
-        document = documents[candidates[c]["place"]]
+        document = documents[candidates[c]["span"]]
         keys[c] = combine(np.uint64(candidates[c]["concept"]), np.uint64(document))
     concept_of, firsts = number_keys(keys)
     # The two best supports of each concept that have different bags.
     top, runner_up = np.zeros((2, len(firsts)), np.float32)
     top_bag = np.zeros(len(firsts), np.uint64)
     for c in range(len(candidates)):
-        k, p = concept_of[c], candidates[c]["place"]
-        if max(candidates[c]["fits"][NAME], candidates[c]["fits"][MEMORY]) < ROOTS:
+        k, p = concept_of[c], candidates[c]["span"]
+        if max(candidates[c]["fits"][NAME], candidates[c]["fits"][MEMORY]) < STEMS:
             continue
-        support, bag = places[p]["probability"], wordings[p]["bag"]
+        support, bag = spans[p]["probability"], wordings[p]["bag"]
         if bag != top_bag[k]:
             runner_up[k] = max(runner_up[k], min(support, top[k]))
         if support > top[k]:
             top[k], top_bag[k] = support, bag
 
     for c in range(len(candidates)):
-        k, p, row = concept_of[c], candidates[c]["place"], evidence[c]
+        k, p, row = concept_of[c], candidates[c]["span"], features[c]
         w = wording_of[p]
         row["wording_best"], row["wording_mean"] = best[w], total[w] / count[w]
         row["wording_count"] = min(count[w], 3)
@@ -351,36 +360,36 @@ def _describe_documents(
 
 
 @step
-def _root_at(arrays: Tokens, i: int, sentence: int) -> Key:
+def _stem_at(arrays: Tokens, i: int, sentence: int) -> Key:
     if not arrays.sentences[sentence] <= i < arrays.sentences[sentence + 1]:
         return NO_KEY
-    return np.uint64(arrays.words[arrays.tokens[i]["word"]]["root"])
+    return np.uint64(arrays.words[arrays.tokens[i]["word"]]["stem"])
 
 
 @kernel
-def _tally_keys(
-    arrays: Tokens, places: Array, wordings: Array, candidates: Array, traits: Array
+def _count_keys(
+    arrays: Tokens, spans: Array, wordings: Array, candidates: Array, traits: Array
 ) -> Array:
-    keys = np.empty((len(candidates), len(TALLIES)), np.uint64)
+    keys = np.empty((len(candidates), len(COUNTS)), np.uint64)
     for c in range(len(candidates)):
         candidate = candidates[c]
-        place, wording = places[candidate["place"]], wordings[candidate["place"]]
-        sentence = arrays.tokens[place["start"]]["sentence"]
-        form = np.uint64(place["gap_start"] < place["end"]) + np.uint64(2 * (place["trim"] > 0))
+        span, wording = spans[candidate["span"]], wordings[candidate["span"]]
+        sentence = arrays.tokens[span["start"]]["sentence"]
+        form = np.uint64(span["gap_start"] < span["end"]) + np.uint64(2 * (span["trim"] > 0))
         concept = combine(traits[c]["key"], form)
-        closeness = np.uint64(min(candidate["fit"], ROOTS)) + np.uint64(8) * form
-        standing = np.uint64(1 + candidate["scope"] if candidate["fits"][NAME] >= ROOTS else 0)
+        closeness = np.uint64(min(candidate["fit"], STEMS)) + np.uint64(8) * form
+        standing = np.uint64(1 + candidate["scope"] if candidate["fits"][NAME] >= STEMS else 0)
         missing, extra = np.uint64(candidate["missing"]), np.uint64(candidate["extra"])
         opening = pattern = NO_KEY
-        if place["gap_start"] < place["end"]:
-            opening = combine(closeness, _root_at(arrays, place["start"], sentence))
-            pattern = gap_pattern(arrays, place)
-            missing = _root_at(arrays, place["gap_start"], sentence)
-            extra = _root_at(arrays, place["gap_end"] - 1, sentence)
-        before = _root_at(arrays, place["start"] - 1, sentence)
-        after = _root_at(arrays, place["end"], sentence)
-        head = _root_at(arrays, place["end"] - 1, sentence)
-        subjects = (  # in the order of TALLIES
+        if span["gap_start"] < span["end"]:
+            opening = combine(closeness, _stem_at(arrays, span["start"], sentence))
+            pattern = gap_pattern(arrays, span)
+            missing = _stem_at(arrays, span["gap_start"], sentence)
+            extra = _stem_at(arrays, span["gap_end"] - 1, sentence)
+        before = _stem_at(arrays, span["start"] - 1, sentence)
+        after = _stem_at(arrays, span["end"], sentence)
+        head = _stem_at(arrays, span["end"] - 1, sentence)
+        subjects = (  # in the order of COUNTS
             combine(concept, wording["cased"]),
             combine(concept, wording["bag"]),
             combine(concept + standing, closeness),
@@ -394,6 +403,6 @@ def _tally_keys(
             opening,
             pattern,
         )
-        for t in range(len(TALLIES)):
+        for t in range(len(COUNTS)):
             keys[c, t] = combine(subjects[t], np.uint64(t)) if subjects[t] else NO_KEY
     return keys

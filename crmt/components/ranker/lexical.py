@@ -9,11 +9,11 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.ranker.linker import Ranker, RankerSettings
 from crmt.components.selection import firm_spans
-from crmt.components.spans import Chosen, gold_spans
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans, gold_spans
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
@@ -32,19 +32,19 @@ class Lexical:
     ranker: Ranker
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: LexicalSettings, workshop: Workshop) -> Self:
+    def fit(cls, data: TrainingSet, settings: LexicalSettings, context: TrainingContext) -> Self:
         own = RankerSettings(name="ranker", trees=settings.trees, threshold=settings.threshold)
-        spans, _ = gold_spans(lesson.batch, lesson.documents)
-        return cls(Ranker.fit_to(lesson, spans, own, workshop.seed))
+        spans, _ = gold_spans(data.batch, data.documents)
+        return cls(Ranker.fit_to(data, spans, own, context.seed))
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         spans = firm_spans(batch, spans)
         concepts, scores = self.ranker.best_concepts(batch, spans, index, lexicons)
         if min_score is None:
             concepts[scores < self.ranker.calibration.threshold] = -1
-        return Chosen.at(spans, concepts, scores * spans["probability"], min_score)
+        return LinkedSpans.at(spans, concepts, scores * spans["probability"], min_score)
 
     def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
         return self.ranker.identify(batch, spans, index, lexicons)

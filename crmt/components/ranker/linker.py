@@ -8,18 +8,18 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from crmt.components.ranker.counts import read_tallies
+from crmt.components.ranker.counts import read_counts
 from crmt.components.ranker.features import (
-    Adviser,
-    Findings,
-    enter_tallies,
-    gather_evidence,
+    CandidatePool,
+    ExtraFeatures,
+    enter_counts,
+    gather_candidates,
     has_gap,
 )
 from crmt.components.ranker.forest import add_forest
 from crmt.components.selection import select
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.jit.tables import Table, make_table
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -53,17 +53,17 @@ class Calibration(NamedTuple):
 
 
 class Links(NamedTuple):
-    findings: Findings
+    pool: CandidatePool
     scores: Array
     """One a candidate."""
     winners: Array
     """The numbers of the candidates that became mentions."""
 
-    def chosen(self) -> Chosen:
-        """The winners alone, which take far less memory than their evidence."""
-        winners = self.findings.candidates[self.winners]
-        places = self.findings.places[winners["place"]]
-        return Chosen(places, winners["concept"].copy(), self.scores[self.winners])
+    def chosen(self) -> LinkedSpans:
+        """The winners alone, which take far less memory than their features."""
+        winners = self.pool.candidates[self.winners]
+        spans = self.pool.spans[winners["span"]]
+        return LinkedSpans(spans, winners["concept"].copy(), self.scores[self.winners])
 
 
 class Forests(NamedTuple):
@@ -71,7 +71,7 @@ class Forests(NamedTuple):
 
     trees: Array
     gap_trees: Array
-    """For the places with a gap. Empty if there were too few to learn from: `trees` judge all."""
+    """For the spans with a gap. Empty if there were too few to learn from: `trees` judge all."""
 
     def sums(self, rows: Array) -> Array:
         apart = has_gap(rows) & (len(self.gap_trees) > 0)
@@ -83,26 +83,26 @@ class Forests(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranker:
-    tallies: Table
+    counts: Table
     forests: Forests
     calibration: Calibration
 
     @staticmethod
     def fit_to(
-        lesson: Lesson,
+        data: TrainingSet,
         spans: Array,
         settings: RankerSettings,
         seed: int,
-        adviser: Adviser | None = None,
+        extra: ExtraFeatures | None = None,
     ) -> "Ranker":
         """`spans` must come from detectors that did not see the documents that they are in."""
         from crmt.components.ranker.boosting import fit_ranker
 
-        return fit_ranker(lesson, spans, settings, seed, adviser)
+        return fit_ranker(data, spans, settings, seed, extra)
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         return self.rank(batch, spans, index, lexicons, min_score).chosen()
 
     def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
@@ -116,14 +116,14 @@ class Ranker:
         """Each span's best concept, or -1, and its score if the span is certain."""
         certain = spans.copy()
         certain["probability"] = 1
-        findings, scores, _ = self.rank(batch, certain, index, lexicons, min_score=1)
-        # The spans themselves are the first places.
-        own = np.flatnonzero(findings.candidates["place"] < len(spans))
+        pool, scores, _ = self.rank(batch, certain, index, lexicons, min_score=1)
+        # The detected spans come first in the pool.
+        own = np.flatnonzero(pool.candidates["span"] < len(spans))
         own = own[np.argsort(-scores[own], kind="stable")]
-        places, firsts = np.unique(findings.candidates["place"][own], return_index=True)
+        named, firsts = np.unique(pool.candidates["span"][own], return_index=True)
         concepts, best = np.full(len(spans), -1, np.int32), np.zeros(len(spans))
-        concepts[places] = findings.candidates["concept"][own[firsts]]
-        best[places] = scores[own[firsts]]
+        concepts[named] = pool.candidates["concept"][own[firsts]]
+        best[named] = scores[own[firsts]]
         return concepts, best
 
     def rank(
@@ -133,17 +133,17 @@ class Ranker:
         index: Index,
         lexicons: Lexicons,
         min_score: float | None,
-        adviser: Adviser | None = None,
+        extra: ExtraFeatures | None = None,
     ) -> Links:
-        findings = gather_evidence(batch, spans, index, lexicons).advised(adviser)
-        enter_tallies(read_tallies(self.tallies, findings.tally_keys), findings)
-        scores = self.calibration.scores(self.forests.sums(findings.rows))
+        pool = gather_candidates(batch, spans, index, lexicons).extended(extra)
+        enter_counts(read_counts(self.counts, pool.count_keys), pool)
+        scores = self.calibration.scores(self.forests.sums(pool.rows))
         least = self.calibration.threshold if min_score is None else max(min_score, LEAST_SCORE)
-        winners = select(len(batch.tokens), findings.places, findings.candidates, scores, least)
-        return Links(findings, scores, winners)
+        winners = select(len(batch.tokens), pool.spans, pool.candidates, scores, least)
+        return Links(pool, scores, winners)
 
     def save(self, folder: Path) -> None:
-        save_array(folder, "tallies", self.tallies.entries)
+        save_array(folder, "tallies", self.counts.entries)
         for name, trees in self.forests._asdict().items():
             save_array(folder, name, trees)
         calibration = json.dumps(self.calibration._asdict())
@@ -152,6 +152,6 @@ class Ranker:
     @classmethod
     def load(cls, folder: Path, *_: object) -> Self:
         calibration = json.loads((folder / _CALIBRATION_FILE).read_text(encoding="utf-8"))
-        tallies = make_table(load_array(folder, "tallies"))
+        counts = make_table(load_array(folder, "tallies"))
         forests = Forests(*(load_array(folder, name) for name in Forests._fields))
-        return cls(tallies, forests, Calibration(**calibration))
+        return cls(counts, forests, Calibration(**calibration))

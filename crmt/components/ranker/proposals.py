@@ -1,9 +1,9 @@
-"""The places where a mention may be: the detector's spans, and two kinds that it cannot tag."""
+"""Candidate spans: those that were detected, and two kinds that tags cannot express."""
 
 import numpy as np
 
 from crmt.components.matches import known_words
-from crmt.components.spans import PLACE, SPAN
+from crmt.components.spans import CANDIDATE_SPAN, SPAN
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
@@ -19,16 +19,16 @@ _MOST_SPACES_UNLINKED = 4
 _LONGEST_PIECE = 4
 
 
-def propose_places(arrays: Tokens, spans: Array, lexicons: Lexicons) -> Array:
+def propose_spans(arrays: Tokens, detected: Array, lexicons: Lexicons) -> Array:
     """Each span; each again without its prefix ("post|natal"); and names with a gap in them."""
-    whole = np.zeros(len(spans), PLACE)
+    whole = np.zeros(len(detected), CANDIDATE_SPAN)
     for field in SPAN.names or ():
-        whole[field] = spans[field]
-    trims = arrays.words["prefix_length"][arrays.tokens["word"][spans["start"]]]
+        whole[field] = detected[field]
+    trims = arrays.words["prefix_length"][arrays.tokens["word"][detected["start"]]]
     trimmed = whole[trims > 0]
     trimmed["trim"] = trims[trims > 0]
     known = known_words(arrays.words, lexicons.names) | known_words(arrays.words, lexicons.memory)
-    gapped = _gapped_places(arrays, spans, lexicons, known)
+    gapped = _gapped_spans(arrays, detected, lexicons, known)
     order = np.lexsort([gapped[field] for field in ("gap_end", "gap_start", "end", "start")])
     bounds = gapped[["start", "gap_start", "gap_end", "end"]][order]
     is_new = np.ones(len(order), bool)
@@ -56,7 +56,7 @@ def _kind(arrays: Tokens, i: int) -> int:
 
 
 @step
-def _put(arrays: Tokens, bounds: tuple[int, int, int, int], places: Array, count: int) -> int:
+def _put(arrays: Tokens, bounds: tuple[int, int, int, int], spans: Array, count: int) -> int:
     start, gap_start, gap_end, end = bounds
     # A preposition belongs to the mention: "[surface of] the [bone]".
     if _kind(arrays, gap_start) == STOP:
@@ -66,11 +66,11 @@ def _put(arrays: Tokens, bounds: tuple[int, int, int, int], places: Array, count
         and arrays.words[arrays.tokens[gap_end - 1]["word"]]["length"] == 2
     ):
         gap_end -= 1
-    if gap_start >= gap_end or count == len(places):
+    if gap_start >= gap_end or count == len(spans):
         return count
-    place = places[count]
-    place["start"], place["gap_start"], place["gap_end"] = start, gap_start, gap_end
-    place["end"], place["trim"], place["probability"] = end, 0, 0
+    span = spans[count]
+    span["start"], span["gap_start"], span["gap_end"] = start, gap_start, gap_end
+    span["end"], span["trim"], span["probability"] = end, 0, 0
     return count + 1
 
 
@@ -81,7 +81,7 @@ def _partners(
     known: Array,
     piece: tuple[int, int],
     way: int,
-    places: Array,
+    spans: Array,
     count: int,
 ) -> int:
     """Find the pieces, after this one (`way` 1) or before it (-1), that complete a name with it."""
@@ -116,21 +116,21 @@ def _partners(
             bag += words[w]["bag"]
             if _is_name(lexicons, bag, held_out):
                 bounds = (start, end, near, far + 1) if way > 0 else (far, near + 1, start, end)
-                count = _put(arrays, bounds, places, count)
+                count = _put(arrays, bounds, spans, count)
     return count
 
 
 @kernel
-def _gapped_places(arrays: Tokens, spans: Array, lexicons: Lexicons, known: Array) -> Array:
+def _gapped_spans(arrays: Tokens, detected: Array, lexicons: Lexicons, known: Array) -> Array:
     """One piece is a likely span, or its near or far end: "[red] and white [blood cells]"."""
     room = 4 * _LONGEST_PIECE * _WIDEST_GAP * _LONGEST_PIECE
-    places = np.empty(room + len(spans), PLACE)
+    spans = np.empty(room + len(detected), CANDIDATE_SPAN)
     count = 0
-    for span in spans:
+    for span in detected:
         if span["probability"] < _LEAST_ANCHOR_PROBABILITY or span["gap_start"] < span["end"]:
             continue
-        if count + room > len(places):
-            places = np.concatenate((places, places))
+        if count + room > len(spans):
+            spans = np.concatenate((spans, spans))
         start, end = span["start"], span["end"]
         for size in range(1, min(end - start, _LONGEST_PIECE + 1) + 1):
             for way in (1, -1):
@@ -140,5 +140,5 @@ def _gapped_places(arrays: Tokens, spans: Array, lexicons: Lexicons, known: Arra
                     known[arrays.tokens[piece[0]]["word"]]
                     and known[arrays.tokens[piece[1] - 1]["word"]]
                 ):
-                    count = _partners(arrays, lexicons, known, piece, way, places, count)
-    return places[:count]
+                    count = _partners(arrays, lexicons, known, piece, way, spans, count)
+    return spans[:count]

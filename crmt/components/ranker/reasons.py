@@ -1,4 +1,4 @@
-"""A candidate's evidence, in words."""
+"""A candidate's features, in words."""
 
 from crmt.components.ranker import candidates
 from crmt.jit.types import Record
@@ -7,7 +7,7 @@ _FITS = {
     candidates.CASED: "is",
     candidates.FOLDED: "is, but for letter case,",
     candidates.LOOSE: "is a plural or another spelling of",
-    candidates.ROOTS: "has the same word roots as",
+    candidates.STEMS: "has the same word stems as",
     candidates.MISSING: "lacks one word of",
     candidates.EXTRA: "has one word more than",
     candidates.SWAPPED: "differs by one word from",
@@ -25,23 +25,23 @@ _REMEMBERED = "a wording that had this concept in training"
 _NOTABLE_SUPPORT = 0.5
 
 
-def reasons_for(candidate: Record, evidence: Record) -> tuple[str, ...]:
+def reasons_for(candidate: Record, features: Record) -> tuple[str, ...]:
     name = _SCOPES[candidate["scope"]]
-    twin = "its long or short form"
-    routes = (("the text", name), ("the text", _REMEMBERED), (twin, name), (twin, _REMEMBERED))
+    other = "its long or short form"
+    routes = (("the text", name), ("the text", _REMEMBERED), (other, name), (other, _REMEMBERED))
     reasons = [
         f"{subject} {_FITS[fit]} {target}"
         for (subject, target), fit in zip(routes, candidate["fits"].tolist(), strict=True)
         if fit
     ]
-    if evidence["roots_weight"]:
+    if features["stems_weight"]:
         reasons.append(
-            f"in training, such a link was right about {evidence['roots_rate']:.0%} of the time"
+            f"in training, such a link was right about {features['stems_rate']:.0%} of the time"
         )
-    if evidence["concept_elsewhere"] >= _NOTABLE_SUPPORT:
+    if features["concept_elsewhere"] >= _NOTABLE_SUPPORT:
         reasons.append("the document also names this concept in other words")
-    if not evidence["gap_size"]:
+    if not features["gap_size"]:
         reasons.append(
-            f"the detector gives the span a probability of {evidence['probability']:.2f}"
+            f"the detector gives the span a probability of {features['probability']:.2f}"
         )
     return tuple(reasons)

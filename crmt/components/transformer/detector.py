@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.tags import tags_to_spans
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import Head
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons
@@ -25,9 +25,11 @@ class Transformer:
     head: Head
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: TransformerSettings, workshop: Workshop) -> Self:
-        assert lesson.head
-        return cls(lesson.head)
+    def fit(
+        cls, data: TrainingSet, settings: TransformerSettings, context: TrainingContext
+    ) -> Self:
+        assert data.head
+        return cls(data.head)
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
         tags = self.head(batch)["tags"]

@@ -1,36 +1,36 @@
-"""What a transformer's heads add to the ranker's evidence on each candidate."""
+"""What a transformer's heads add to the ranker's features on each candidate."""
 
 import numpy as np
 
 from crmt.components import iobes, tags
-from crmt.components.ranker.features import Findings
+from crmt.components.ranker.features import CandidatePool
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.text.batch import Batch
 
 
-def advise(batch: Batch, index: Index, reading: Array, findings: Findings) -> Array:
+def head_features(batch: Batch, index: Index, reading: Array, pool: CandidatePool) -> Array:
     """A row for each candidate. Each column speaks for it the more, the higher it is.
 
     A saved ranker knows the columns by position.
     """
-    places = findings.places[findings.candidates["place"]]
-    starts, lasts = places["start"], places["end"] - 1
-    tokens, owners = iobes.covered_tokens(places)
-    in_gap = (places["gap_start"][owners] <= tokens) & (tokens < places["gap_end"][owners])
+    spans = pool.spans[pool.candidates["span"]]
+    starts, lasts = spans["start"], spans["end"] - 1
+    tokens, owners = iobes.covered_tokens(spans)
+    in_gap = (spans["gap_start"][owners] <= tokens) & (tokens < spans["gap_end"][owners])
 
     def mean(values: Array, where: Array = ~in_gap) -> Array:
-        sums = np.bincount(owners[where], values[where], len(places))
-        means: Array = sums / np.bincount(owners[where], minlength=len(places)).clip(1)
+        sums = np.bincount(owners[where], values[where], len(spans))
+        means: Array = sums / np.bincount(owners[where], minlength=len(spans)).clip(1)
         return means
 
     in_mention = (reading["tags"][:, [tags.BEGIN, tags.INSIDE]].sum(1) + 1) / 2
     in_mention -= reading["iobes"][:, iobes.OUTSIDE] / 2
     in_document = (np.bincount(batch.terms, in_mention) / np.bincount(batch.terms))[batch.terms]
     own = reading[tokens]
-    is_same = own["concept"] == index.traits["key"][findings.candidates["concept"]][owners]
+    is_same = own["concept"] == index.traits["key"][pool.candidates["concept"]][owners]
     columns = [
-        whole_probabilities(reading, starts, places["end"]),
+        whole_probabilities(reading, starts, spans["end"]),
         reading["iobes"][starts][:, [iobes.BEGIN, iobes.SINGLE]].sum(1),
         reading["iobes"][lasts][:, [iobes.END, iobes.SINGLE]].sum(1),
         mean(in_mention[tokens]),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.training_set import Gold, corpus_fingerprint
 from crmt.components.transformer.readings import FOLDS, READING
 from crmt.components.transformer.settings import EncoderSettings
@@ -25,21 +25,21 @@ def run_fingerprint(gold: Gold, settings: EncoderSettings) -> str:
     return fingerprint({name: corpus_fingerprint(gold[name]) for name in gold}, settings, stamps)
 
 
-def tuned_encoder(gold: Gold, settings: EncoderSettings, workshop: Workshop) -> Path:
+def tuned_encoder(gold: Gold, settings: EncoderSettings, context: TrainingContext) -> Path:
     """The folder of the encoder that has seen all the documents."""
-    folder = workshop.folder("encoder", run_fingerprint(gold, settings))
+    folder = context.folder("encoder", run_fingerprint(gold, settings))
     with FileLock(folder / "lock"):
-        return _tuned(gold, settings, workshop.seed, folder)
+        return _tuned(gold, settings, context.seed, folder)
 
 
 def blind_readings(
-    gold: Gold, fold: int, settings: EncoderSettings, workshop: Workshop
+    gold: Gold, fold: int, settings: EncoderSettings, context: TrainingContext
 ) -> dict[str, Array]:
     """For each set, a fold's documents as they are read by an encoder that did not see them."""
     texts = [document.text for document in next(iter(gold.values()))]
     if len(texts) < FOLDS:
         raise CrmtError(f"this recipe holds documents out, so it needs at least {FOLDS}.")
-    folder = workshop.folder("readings", run_fingerprint(gold, settings), fold)
+    folder = context.folder("readings", run_fingerprint(gold, settings), fold)
     path = folder / "readings.npz"
     with FileLock(folder / "lock"):
         if not path.is_file():
@@ -49,7 +49,7 @@ def blind_readings(
                 name: [each for number, each in enumerate(documents) if number % FOLDS != fold]
                 for name, documents in gold.items()
             }
-            tuned = _tuned(others, settings, workshop.seed, folder)
+            tuned = _tuned(others, settings, context.seed, folder)
             readings = Reader(tuned, sorted(gold)).read(Batch(texts[fold::FOLDS]))
             with atomic_file(path) as scratch, scratch.open("wb") as file:
                 np.savez_compressed(file, np.stack(readings))

@@ -8,12 +8,12 @@ from typing import Literal, Self
 import numpy as np
 
 from crmt.components import iobes
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.crf.detector import FastCrf, FastCrfSettings
 from crmt.components.ranker.linker import Links, Ranker, RankerSettings
-from crmt.components.spans import Chosen, whole_spans
-from crmt.components.training_set import Lesson
-from crmt.components.transformer.features import advise, whole_probabilities
+from crmt.components.spans import LinkedSpans, whole_spans
+from crmt.components.training_set import TrainingSet
+from crmt.components.transformer.features import head_features, whole_probabilities
 from crmt.components.transformer.readings import Head
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -38,18 +38,18 @@ class Stacked:
     ranker: Ranker
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: StackedSettings, workshop: Workshop) -> Self:
-        assert lesson.head
-        crf, spans = FastCrf.cross_fit(lesson, settings.crf, workshop.seed)
-        reading = lesson.head(lesson.batch)
-        spans = pool_spans(lesson.batch, spans, reading)
-        adviser = partial(advise, lesson.batch, lesson.index, reading)
-        ranker = Ranker.fit_to(lesson, spans, settings.ranker, workshop.seed, adviser)
-        return cls(lesson.head, crf, ranker)
+    def fit(cls, data: TrainingSet, settings: StackedSettings, context: TrainingContext) -> Self:
+        assert data.head
+        crf, spans = FastCrf.cross_fit(data, settings.crf, context.seed)
+        reading = data.head(data.batch)
+        spans = pool_spans(data.batch, spans, reading)
+        extra = partial(head_features, data.batch, data.index, reading)
+        ranker = Ranker.fit_to(data, spans, settings.ranker, context.seed, extra)
+        return cls(data.head, crf, ranker)
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         return self.rank(batch, index, lexicons, min_score).chosen()
 
     def rank(
@@ -57,8 +57,8 @@ class Stacked:
     ) -> Links:
         reading = self.head(batch)
         spans = pool_spans(batch, self.crf.predict(batch, lexicons), reading)
-        adviser = partial(advise, batch, index, reading)
-        return self.ranker.rank(batch, spans, index, lexicons, min_score, adviser)
+        extra = partial(head_features, batch, index, reading)
+        return self.ranker.rank(batch, spans, index, lexicons, min_score, extra)
 
     def save(self, folder: Path) -> None:
         self.crf.save(folder)

@@ -9,9 +9,9 @@ import numpy as np
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
 from crmt.baselines.boguslav.crf.detector import Material, PaperCrf
 from crmt.baselines.boguslav.crf.settings import CrfSettings
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.tags import tags_to_spans
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
 from crmt.jit.types import Array
@@ -62,16 +62,16 @@ def share(corpus: Corpus, name: str, documents: Sequence[Document], recipe: Reci
         index = Index.build(Ontology({}))
     else:
         index = Index.build(corpus.selection(name).apply(corpus.ontology(name)))
-    lesson = Lesson.of(name, documents, index)
+    data = TrainingSet.of(name, documents, index)
     features: Any = name, documents, index
     if isinstance(settings, CrfSettings):
-        lesson = replace(lesson, treebank=corpus.treebank(each.id for each in documents))
-        features = Material.of(lesson, Workshop(recipe.seed))
+        data = replace(data, treebank=corpus.treebank(each.id for each in documents))
+        features = Material.of(data, TrainingContext(recipe.seed))
     elif isinstance(settings, BiLstmSettings):
         from crmt.baselines.boguslav.bilstm.training import prepare
 
-        features = prepare(lesson, settings)
-    batch = lesson.batch
+        features = prepare(data, settings)
+    batch = data.batch
     gold = Marks.of(batch, documents)
     return Shared(features, gold, batch.tokens["document"].copy(), batch.arrays.sentences)
 
@@ -109,6 +109,8 @@ def _learn_whole(shared: Shared, recipe: Recipe, held_out: Array) -> Marks:
     """Features that draw on the training mentions differ by fold, so only the index is shared."""
     name, documents, index = shared.features
     taught = [documents[number] for number in np.flatnonzero(~held_out)]
-    recogniser = Recogniser.fit(Lesson.of(name, taught, index), recipe, Workshop(recipe.seed))
+    recogniser = Recogniser.fit(
+        TrainingSet.of(name, taught, index), recipe, TrainingContext(recipe.seed)
+    )
     annotated = list(Annotator({name: recogniser}, {}).annotate_many(documents))
     return Marks.of(Batch([each.text for each in documents]), annotated)

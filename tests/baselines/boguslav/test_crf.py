@@ -12,26 +12,28 @@ from crmt.baselines.boguslav.crf.detector import Material, PaperCrf, features_of
 from crmt.baselines.boguslav.crf.pos import PosTagger, tagged_tokens
 from crmt.baselines.boguslav.crf.settings import CrfSettings
 from crmt.baselines.boguslav.crf.training import compile_crf, draw_sentences, spell, train_crf
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.tags import TAGS
 from crmt.corpora.corpus import open_corpus
 from crmt.formats.conllu import TaggedSentence, read_conllu
 from crmt.text.batch import Batch
 from crmt.training.train import train
 from tests.toy_corpus import DISCONTINUOUS, TEST_IDS, TRAINING_IDS, toy_article
-from tests.training_sets import toy_lesson
+from tests.training_sets import toy_training_set
 
 SETTINGS = CrfSettings(name="crf", iterations=20)
 
 
 @pytest.fixture(scope="module")
-def lesson(toy_craft):
-    return replace(toy_lesson(toy_craft), treebank=open_corpus(toy_craft).treebank(TRAINING_IDS))
+def data(toy_craft):
+    return replace(
+        toy_training_set(toy_craft), treebank=open_corpus(toy_craft).treebank(TRAINING_IDS)
+    )
 
 
 @pytest.fixture(scope="module")
-def detector(lesson):
-    return PaperCrf.fit(lesson, SETTINGS, Workshop())
+def detector(data):
+    return PaperCrf.fit(data, SETTINGS, TrainingContext())
 
 
 def words_of(batch, spans):
@@ -40,9 +42,9 @@ def words_of(batch, spans):
 
 
 @pytest.mark.parametrize("features", ["rich", "paper"])
-def test_compiled_weights_tag_as_crfsuite_does(lesson, features):
+def test_compiled_weights_tag_as_crfsuite_does(data, features):
     settings = CrfSettings(name="crf", features=features, iterations=8)
-    tagger, known, _, tags = Material.of(lesson, Workshop())
+    tagger, known, _, tags = Material.of(data, TrainingContext())
     wanted = templates_of(settings, tagger)
     every = np.ones(len(known.sentences) - 1, bool)
     examples = spell(known, wanted, tags, every.cumsum() < 60)
@@ -86,37 +88,37 @@ def test_a_model_finds_whole_and_discontinuous_mentions(toy_craft, tmp_path):
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["", "."]])
-def test_empty_texts_have_no_spans(detector, lesson, texts):
-    assert len(detector.predict(Batch(texts), lesson.lexicons)) == 0
+def test_empty_texts_have_no_spans(detector, data, texts):
+    assert len(detector.predict(Batch(texts), data.lexicons)) == 0
 
 
-def test_a_very_long_sentence_does_not_overflow(detector, lesson):
+def test_a_very_long_sentence_does_not_overflow(detector, data):
     batch = Batch(["We counted T cells in the liver and " * 300])
-    assert words_of(batch, detector.predict(batch, lesson.lexicons)) == ["T cells"] * 300
+    assert words_of(batch, detector.predict(batch, data.lexicons)) == ["T cells"] * 300
 
 
-def test_saved_detectors_agree_and_share_the_work_on_a_batch(detector, lesson, tmp_path):
+def test_saved_detectors_agree_and_share_the_work_on_a_batch(detector, data, tmp_path):
     detector.save(tmp_path)
     loaded = PaperCrf.load(tmp_path, SETTINGS)
     batch = Batch([toy_article(TEST_IDS[0])[0]])
-    spans = detector.predict(batch, lesson.lexicons)
+    spans = detector.predict(batch, data.lexicons)
     assert len(spans) > 10
-    assert loaded.predict(batch, lesson.lexicons).tolist() == spans.tolist()
+    assert loaded.predict(batch, data.lexicons).tolist() == spans.tolist()
     assert features_of(batch, loaded.tagger) is features_of(batch, detector.tagger)
     assert features_of(batch, None) is not features_of(batch, detector.tagger)
 
 
-def test_without_a_treebank_it_warns_and_still_learns(lesson, tmp_path, caplog):
-    PaperCrf.fit(replace(lesson, treebank=()), SETTINGS, Workshop()).save(tmp_path)
+def test_without_a_treebank_it_warns_and_still_learns(data, tmp_path, caplog):
+    PaperCrf.fit(replace(data, treebank=()), SETTINGS, TrainingContext()).save(tmp_path)
     assert "goes without parts of speech" in caplog.text
     batch = Batch(["These platelets divide slowly."])
-    spans = PaperCrf.load(tmp_path, SETTINGS).predict(batch, lesson.lexicons)
+    spans = PaperCrf.load(tmp_path, SETTINGS).predict(batch, data.lexicons)
     assert words_of(batch, spans) == ["platelets"]
 
 
-def test_the_tagger_tags_unseen_text_and_is_trained_once(toy_craft, lesson, tmp_path, monkeypatch):
-    workshop = Workshop(checkpoints=tmp_path)
-    tagger = PosTagger.of(lesson.treebank, workshop)
+def test_the_tagger_tags_unseen_text_and_is_trained_once(toy_craft, data, tmp_path, monkeypatch):
+    context = TrainingContext(checkpoints=tmp_path)
+    tagger = PosTagger.of(data.treebank, context)
     (path,) = open_corpus(toy_craft).treebank(TEST_IDS[:1])
     sentences = list(read_conllu(path))
     _, tags = tagged_tokens(sentences)
@@ -124,7 +126,7 @@ def test_the_tagger_tags_unseen_text_and_is_trained_once(toy_craft, lesson, tmp_
     assert len(set(tags)) == tagger.tag_count
     assert (np.unique(tags)[found] == tags).mean() > 0.97
     monkeypatch.delattr(PosTagger, "fit")
-    assert PosTagger.of(lesson.treebank, workshop).digest == tagger.digest
+    assert PosTagger.of(data.treebank, context).digest == tagger.digest
 
 
 def test_each_piece_of_a_treebank_word_takes_its_tag():

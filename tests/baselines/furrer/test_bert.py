@@ -6,12 +6,12 @@ import pytest
 from crmt.baselines.furrer.bert import Bert, BertSettings
 from crmt.baselines.furrer.rules import Rules
 from crmt.components import iobes
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.spans import gold_spans
 from crmt.components.transformer.readings import READING
 from crmt.jit.hashing import key_of
 from crmt.text.batch import Batch
-from tests.training_sets import toy_lesson
+from tests.training_sets import toy_training_set
 
 NEURON, PLATELET, MACROPHAGE = "CL:0000540", "CL:0000233", "CL:0000235"
 
@@ -42,32 +42,32 @@ def head_of(count, in_spans, ids):
 def test_the_merge_rules(toy_craft, rule, expected):
     batch = Batch(["platelets, macrophages, oddities, fibroblasts"])
     head = head_of(len(batch.tokens), [0, 2, 4], {0: NEURON, 4: NEURON})
-    lesson = replace(toy_lesson(toy_craft), head=head)
-    tagger = Bert.fit(lesson, BertSettings(name="bert", merge=rule), Workshop())
-    chosen = tagger.tag(batch, lesson.index, lesson.lexicons, None)
-    ids = lesson.index.concepts["id"].take(chosen.concepts).to_pylist()
-    assert dict(zip(chosen.places["start"].tolist(), ids, strict=True)) == expected
+    data = replace(toy_training_set(toy_craft), head=head)
+    tagger = Bert.fit(data, BertSettings(name="bert", merge=rule), TrainingContext())
+    chosen = tagger.tag(batch, data.index, data.lexicons, None)
+    ids = data.index.concepts["id"].take(chosen.concepts).to_pylist()
+    assert dict(zip(chosen.spans["start"].tolist(), ids, strict=True)) == expected
 
 
 @pytest.mark.parametrize(("wrong_id", "rule"), [(None, "ids-first"), (PLATELET, "spans")])
 def test_the_rule_that_does_best_is_chosen(toy_craft, wrong_id, rule):
-    lesson = toy_lesson(toy_craft)
-    spans, concepts = gold_spans(lesson.batch, lesson.documents)
+    data = toy_training_set(toy_craft)
+    spans, concepts = gold_spans(data.batch, data.documents)
     simple, kept = iobes.simplify(spans)
     tokens, owners = iobes.covered_tokens(simple)
     ids = {token: wrong_id or concepts[kept[n]] for token, n in zip(tokens, owners, strict=True)}
-    lesson = replace(lesson, head=head_of(len(lesson.batch.tokens), tokens, ids))
-    assert Bert.fit(lesson, BertSettings(name="bert"), Workshop()).rule == rule
+    data = replace(data, head=head_of(len(data.batch.tokens), tokens, ids))
+    assert Bert.fit(data, BertSettings(name="bert"), TrainingContext()).rule == rule
 
 
 def test_a_saved_tagger_keeps_its_dictionary_rules_whatever_the_defaults_become(
     toy_craft, tmp_path, monkeypatch
 ):
-    lesson = replace(toy_lesson(toy_craft), head=head_of(1, [], {}))
+    data = replace(toy_training_set(toy_craft), head=head_of(1, [], {}))
     settings = BertSettings(name="bert", merge="spans")
-    tagger = Bert.fit(lesson, settings, Workshop())
+    tagger = Bert.fit(data, settings, TrainingContext())
     tagger.save(tmp_path)
     monkeypatch.setattr(
         "crmt.baselines.furrer.dictionary.default_rules", lambda _: Rules(shortest=99)
     )
-    assert Bert.load(tmp_path, settings, lesson.index, lesson.head) == tagger
+    assert Bert.load(tmp_path, settings, data.index, data.head) == tagger

@@ -21,13 +21,13 @@ from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
 from crmt.baselines.furrer.bilstm.tagger import JointBiLstm, pick_best
 from crmt.baselines.furrer.dictionary import Dictionary
 from crmt.baselines.furrer.rules import Rules
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural import weights
 from crmt.ontology.index import Index
 from crmt.ontology.terms import Ontology, Term
 from crmt.text.batch import Batch
 from tests.format_samples import save
-from tests.training_sets import toy_lesson
+from tests.training_sets import toy_training_set
 
 SMALL = {"name": "joint-bilstm", "units": 16, "batch_size": 16, "learning_rate": 0.02}
 
@@ -41,39 +41,39 @@ class Elsewhere:
 
 
 @pytest.fixture(scope="module")
-def lesson(toy_craft):
-    return toy_lesson(toy_craft)
+def data(toy_craft):
+    return toy_training_set(toy_craft)
 
 
 @pytest.fixture(scope="module")
-def tagger(lesson, tmp_path_factory):
+def tagger(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("joint")
     vectors = save(folder, "vectors.txt", "2 2\nneurons 1 0.5\nelsewhere -1 0\n")
     settings = JointBiLstmSettings(**SMALL, members=2, epochs=5, word_vectors=str(vectors))
-    trained = JointBiLstm.fit(lesson, settings, Workshop(0, folder, Elsewhere()))
+    trained = JointBiLstm.fit(data, settings, TrainingContext(0, folder, Elsewhere()))
     trained.save(folder)
     vectors.unlink()
-    return JointBiLstm.load(folder, settings, lesson.index)
+    return JointBiLstm.load(folder, settings, data.index)
 
 
 def mentions(tagger, text, index):
     batch = Batch([text])
-    places, concepts, _ = tagger.tag(batch, index, None, None)
-    starts, ends = batch.tokens["start"][places["start"]], batch.tokens["end"][places["end"] - 1]
+    spans, concepts, _ = tagger.tag(batch, index, None, None)
+    starts, ends = batch.tokens["start"][spans["start"]], batch.tokens["end"][spans["end"] - 1]
     labels = index.concepts["label"].take(concepts).to_pylist()
     return [(text[a:b], label) for a, b, label in zip(starts, ends, labels, strict=True)]
 
 
-def test_a_short_form_gets_the_id_of_its_long_form(tagger, lesson):
+def test_a_short_form_gets_the_id_of_its_long_form(tagger, data):
     text = "We grew motor neurons (MNs) for a week. These MNs divide slowly."
-    found = mentions(tagger, text, lesson.index)
+    found = mentions(tagger, text, data.index)
     assert found == [(words, "motor neuron") for words in ("motor neurons", "MNs", "MNs")]
 
 
-def test_an_id_that_is_no_label_is_copied_from_the_dictionary(tagger, lesson):
-    hepatocyte = lesson.index.traits["key"][lesson.index.number_of("CL:0000182")]
+def test_an_id_that_is_no_label_is_copied_from_the_dictionary(tagger, data):
+    hepatocyte = data.index.traits["key"][data.index.number_of("CL:0000182")]
     assert hepatocyte not in tagger.vocabulary.labels
-    found = mentions(tagger, "These hepatocytes divide slowly.", lesson.index)
+    found = mentions(tagger, "These hepatocytes divide slowly.", data.index)
     assert found == [("hepatocytes", "hepatocyte")]
 
 
@@ -84,9 +84,9 @@ def test_a_release_that_lacks_most_labels_gives_only_its_own_concepts(tagger):
     assert mentions(tagger, text, index) == [("platelets", "platelet")]
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(lesson, tmp_path, monkeypatch):
+def test_a_stopped_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
     settings = JointBiLstmSettings(**SMALL, members=1, epochs=3, pretraining=False)
-    whole = JointBiLstm.fit(lesson, settings, Workshop(0, tmp_path / "whole"))
+    whole = JointBiLstm.fit(data, settings, TrainingContext(0, tmp_path / "whole"))
     learn, epochs = training.Training._learn_epoch, []
 
     def stop_once(self, *arguments):
@@ -98,19 +98,19 @@ def test_a_stopped_run_resumes_to_the_same_weights(lesson, tmp_path, monkeypatch
     monkeypatch.setattr(weights, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(training.Training, "_learn_epoch", stop_once)
     with pytest.raises(KeyboardInterrupt):
-        JointBiLstm.fit(lesson, settings, Workshop(0, tmp_path))
+        JointBiLstm.fit(data, settings, TrainingContext(0, tmp_path))
     for _ in range(2):
-        resumed = JointBiLstm.fit(lesson, settings, Workshop(0, tmp_path))
+        resumed = JointBiLstm.fit(data, settings, TrainingContext(0, tmp_path))
     assert epochs == [0, 1, 1, 2]
     assert resumed.members[0].ids.weight.equal(whole.members[0].ids.weight)
 
 
-def test_training_stops_when_patience_runs_out(lesson, tmp_path, monkeypatch, caplog):
+def test_training_stops_when_patience_runs_out(data, tmp_path, monkeypatch, caplog):
     scores = iter([0, 0, 0, 0.5, 0.4, 0.5, 0.9])
     monkeypatch.setattr(training.Training, "_held_out_f1", lambda *_: next(scores))
     settings = JointBiLstmSettings(**SMALL, members=1, patience=2, pretraining=False)
     with caplog.at_level(logging.INFO, "crmt"):
-        JointBiLstm.fit(lesson.only(lesson.documents[:1]), settings, Workshop(0, tmp_path))
+        JointBiLstm.fit(data.only(data.documents[:1]), settings, TrainingContext(0, tmp_path))
     assert "0.500, in 6 epochs" in caplog.text
 
 
@@ -149,10 +149,10 @@ def test_only_short_forms_with_a_capital_are_expanded():
     assert not Expansion.of(batch, enabled=False).is_inserted.any()
 
 
-def test_frequent_concepts_come_from_a_batch_run_a_list_or_the_text(lesson, tmp_path, caplog):
+def test_frequent_concepts_come_from_a_batch_run_a_list_or_the_text(data, tmp_path, caplog):
     def ids(source):
-        numbers = frequent_concepts(source, lesson, Dictionary(Rules()))
-        return lesson.index.concepts["id"].take(numbers).to_pylist()
+        numbers = frequent_concepts(source, data, Dictionary(Rules()))
+        return data.index.concepts["id"].take(numbers).to_pylist()
 
     ranked = ["CL:0000182", "CL:0000127"]
     (tmp_path / "mentions").mkdir()
@@ -187,8 +187,8 @@ def test_a_word_takes_the_vector_of_its_first_spelling(tmp_path):
     assert np.sign(vectors).tolist() == [[0, 0], [1, -1]]
 
 
-def test_too_little_text_is_refused(lesson):
-    mention = replace(lesson.documents[0].mentions[0], spans=((0, 7),))
-    tiny = lesson.only([Document("1", "neurons", (mention,))])
+def test_too_little_text_is_refused(data):
+    mention = replace(data.documents[0].mentions[0], spans=((0, 7),))
+    tiny = data.only([Document("1", "neurons", (mention,))])
     with pytest.raises(CrmtError, match="too few sentences for 6 folds"):
-        JointBiLstm.fit(tiny, JointBiLstmSettings(**SMALL), Workshop())
+        JointBiLstm.fit(tiny, JointBiLstmSettings(**SMALL), TrainingContext())

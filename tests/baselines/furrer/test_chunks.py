@@ -10,7 +10,7 @@ SCORES = np.array([0.2, 0.4, 0.9, 0.1, 0.8, 1.0])
 
 def mentions(min_score=None, tags=None):
     found = mentions_from_ids(Batch(["a b c d", "e f"]), CONCEPTS, SCORES, min_score, tags)
-    return list(zip(found.places[["start", "end"]].tolist(), *found[1:], strict=True))
+    return list(zip(found.spans[["start", "end"]].tolist(), *found[1:], strict=True))
 
 
 def test_a_run_of_one_id_is_a_mention_and_stays_in_its_sentence():

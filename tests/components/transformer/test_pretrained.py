@@ -4,7 +4,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from crmt import CrmtError
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.transformer.pretrained import read_pretrained
 from crmt.components.transformer.runs import tuned_encoder
 from crmt.components.transformer.settings import EncoderSettings
@@ -17,7 +17,7 @@ def test_new_and_old_folders_keep_their_letter_case_and_train(tmp_path, gold, ol
     folder = str(write_encoder(tmp_path / "bert", cased=cased, old=old))
     assert read_pretrained(folder)[1].encode("Study").tokens == ["[CLS]", piece, "[SEP]"]
     settings = EncoderSettings(name=folder, epochs=1, window=32)
-    tuned = tuned_encoder(gold, settings, Workshop(checkpoints=tmp_path))
+    tuned = tuned_encoder(gold, settings, TrainingContext(checkpoints=tmp_path))
     assert {path.suffix for path in tuned.iterdir()} == {".json", ".safetensors"}
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from crmt import CrmtError
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural.weights import Checkpoint
 from crmt.components.transformer.network import Network
 from crmt.components.transformer.pieces import Pieces
@@ -15,7 +15,7 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(
     gold, tiny_encoder, tmp_path, monkeypatch
 ):
     settings = EncoderSettings(name=str(tiny_encoder), epochs=2, batch_size=8, window=32)
-    unbroken = tuned_encoder(gold, settings, Workshop(checkpoints=tmp_path / "unbroken"))
+    unbroken = tuned_encoder(gold, settings, TrainingContext(checkpoints=tmp_path / "unbroken"))
     steps = []
 
     def stop_at_step_five(checkpoint, step):
@@ -25,11 +25,11 @@ def test_an_interrupted_run_resumes_and_ends_as_an_unbroken_one(
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Checkpoint, "save_if_due", stop_at_step_five)
-    workshop = Workshop(checkpoints=tmp_path / "broken")
+    context = TrainingContext(checkpoints=tmp_path / "broken")
     with pytest.raises(KeyboardInterrupt):
-        tuned_encoder(gold, settings, workshop)
-    resumed = tuned_encoder(gold, settings, workshop)
-    tuned_encoder(gold, settings, workshop)
+        tuned_encoder(gold, settings, context)
+    resumed = tuned_encoder(gold, settings, context)
+    tuned_encoder(gold, settings, context)
     assert steps == list(range(1, max(6, len(steps)) + 1))
     for weights in ("model.safetensors", "heads.safetensors"):
         assert (resumed / weights).read_bytes() == (unbroken / weights).read_bytes()
@@ -60,4 +60,6 @@ def test_only_dropout_makes_a_network_answer_differently_in_training(tiny_encode
 
 def test_a_window_that_the_encoder_cannot_read_is_refused(gold, tiny_encoder, tmp_path):
     with pytest.raises(CrmtError, match="reads 64 pieces"):
-        tuned_encoder(gold, EncoderSettings(name=str(tiny_encoder)), Workshop(checkpoints=tmp_path))
+        tuned_encoder(
+            gold, EncoderSettings(name=str(tiny_encoder)), TrainingContext(checkpoints=tmp_path)
+        )

@@ -12,12 +12,12 @@ from crmt.baselines.boguslav.bilstm.features import encode, feature_keys
 from crmt.baselines.boguslav.bilstm.network import Network
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
 from crmt.baselines.boguslav.bilstm.training import epochs, prepare
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural.batching import pieces
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
 from crmt.components.tags import tags_to_spans
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons
 from crmt.storage.arrays import load_array, save_array
@@ -37,13 +37,13 @@ class BiLstm:
     elmo: Elmo | None
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: BiLstmSettings, workshop: Workshop) -> Self:
+    def fit(cls, data: TrainingSet, settings: BiLstmSettings, context: TrainingContext) -> Self:
         elmo = Elmo.read(settings.elmo) if settings.elmo else None
-        prepared = prepare(lesson, settings, elmo)
-        folder = workshop.folder("bilstm", settings, prepared.fingerprint())
+        prepared = prepare(data, settings, elmo)
+        folder = context.folder("bilstm", settings, prepared.fingerprint())
         sentences = np.arange(len(prepared.sentences) - 1)
-        for epoch, network in epochs(prepared, settings, sentences, workshop.seed, folder):
-            logger.debug("%s: epoch %d is done, on %s", lesson.name, epoch, network.device)
+        for epoch, network in epochs(prepared, settings, sentences, context.seed, folder):
+            logger.debug("%s: epoch %d is done, on %s", data.name, epoch, network.device)
         return cls(settings, prepared.vocabulary, network, elmo)
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Array:

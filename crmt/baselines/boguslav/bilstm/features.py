@@ -37,11 +37,11 @@ class Encoded:
 def feature_keys(batch: Batch, lexicons: Lexicons, settings: BiLstmSettings) -> Array:
     """A row of 64-bit keys for each token; 0 where it lacks a feature."""
     words, tokens = batch.words, batch.tokens
-    # `folded` is 0 for punctuation, which `root` tells apart.
-    of_words = [np.where(words["folded"], words["folded"], words["root"])]
+    # `folded` is 0 for punctuation, which `stem` tells apart.
+    of_words = [np.where(words["folded"], words["folded"], words["stem"])]
     of_tokens = []
     if settings.word_features or settings.names:
-        of_words.append(words["root"])
+        of_words.append(words["stem"])
     if settings.word_features:
         of_words += [words["shape"], words["affixes"][:, 1]]
         of_tokens.append(tokens["gap"] == GLUED)

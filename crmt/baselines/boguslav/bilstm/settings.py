@@ -27,7 +27,7 @@ class BiLstmSettings(Settings):
 
     # The paper has none of these. Its settings are: false, false, 0, 1 and false.
     word_features: bool = True
-    """Whether a token's root, ending, shape and spacing are embedded beside its word."""
+    """Whether a token's stem, ending, shape and spacing are embedded beside its word."""
     names: bool = True
     """Whether matches of the ontology's names are."""
     dropout: float = Field(default=0.25, ge=0, lt=1)

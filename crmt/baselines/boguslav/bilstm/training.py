@@ -20,7 +20,7 @@ from crmt.components.neural.grid import Grid
 from crmt.components.neural.weights import Checkpoint, load_weights, save_weights
 from crmt.components.spans import gold_spans
 from crmt.components.tags import BEGIN, INSIDE, TAGS, spans_to_tags
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.types import Array
 
@@ -32,7 +32,7 @@ _TELLING_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Prepared(Encoded):
-    """A lesson as arrays. Of the settings, only those in `PREPARED_FOR` shape it."""
+    """A training set as arrays. Of the settings, only those in `PREPARED_FOR` shape it."""
 
     tags: Array
     documents: Array
@@ -50,16 +50,16 @@ class Prepared(Encoded):
 PREPARED_FOR = ("word_features", "names", "characters", "elmo")
 
 
-def prepare(lesson: Lesson, settings: BiLstmSettings, elmo: Elmo | None = None) -> Prepared:
+def prepare(data: TrainingSet, settings: BiLstmSettings, elmo: Elmo | None = None) -> Prepared:
     """`elmo` is the one that the settings name, if it has been read already."""
-    batch = lesson.batch
+    batch = data.batch
     if settings.elmo and not elmo:
         elmo = Elmo.read(settings.elmo)
-    keys = feature_keys(batch, lesson.lexicons, settings)
+    keys = feature_keys(batch, data.lexicons, settings)
     vocabulary = np.union1d(keys, np.zeros(1, np.uint64))
     return Prepared(
         **vars(encode(batch, keys, vocabulary, settings, elmo)),
-        tags=spans_to_tags(len(batch.tokens), gold_spans(batch, lesson.documents)[0]),
+        tags=spans_to_tags(len(batch.tokens), gold_spans(batch, data.documents)[0]),
         documents=batch.tokens["document"].copy(),
         vocabulary=vocabulary,
     )

@@ -12,10 +12,10 @@ from crmt.baselines.boguslav.crf.decoding import decode
 from crmt.baselines.boguslav.crf.features import Features, Template, Weights, templates
 from crmt.baselines.boguslav.crf.pos import PosTagger
 from crmt.baselines.boguslav.crf.settings import CrfSettings
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.spans import gold_spans
 from crmt.components.tags import spans_to_tags, tags_to_spans
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons
 from crmt.storage.arrays import load_array, save_array
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 _TEMPLATES = {
     "paper": templates(word=(-3, -2, -1, 0), case=(0,), pos=(0, 1, 2)),
     "rich": templates(
-        root=(-2, -1, 0, 1, 2),
+        stem=(-2, -1, 0, 1, 2),
         cased=(0,),
         core=(0,),
         shape=(-1, 0, 1),
@@ -54,7 +54,7 @@ def features_of(batch: Batch, tagger: PosTagger | None) -> Features:
 
 
 class Material(NamedTuple):
-    """What all CRFs of one lesson learn from, whatever their settings."""
+    """What all CRFs of one data learn from, whatever their settings."""
 
     tagger: PosTagger | None
     features: Features
@@ -62,15 +62,15 @@ class Material(NamedTuple):
     tags: Array
 
     @classmethod
-    def of(cls, lesson: Lesson, workshop: Workshop) -> Self:
-        tagger = PosTagger.of(lesson.treebank, workshop)
+    def of(cls, data: TrainingSet, context: TrainingContext) -> Self:
+        tagger = PosTagger.of(data.treebank, context)
         if not tagger:
             logger.warning(
                 "%s: the corpus has no CoNLL-U treebank, so the CRF goes without parts of speech",
-                lesson.name,
+                data.name,
             )
-        batch = lesson.batch
-        tags = spans_to_tags(len(batch.tokens), gold_spans(batch, lesson.documents)[0])
+        batch = data.batch
+        tags = spans_to_tags(len(batch.tokens), gold_spans(batch, data.documents)[0])
         return cls(tagger, features_of(batch, tagger), batch.tokens["word"].copy(), tags)
 
 
@@ -82,10 +82,10 @@ class PaperCrf:
     transitions: Array
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: CrfSettings, workshop: Workshop) -> Self:
-        material = Material.of(lesson, workshop)
+    def fit(cls, data: TrainingSet, settings: CrfSettings, context: TrainingContext) -> Self:
+        material = Material.of(data, context)
         every = np.ones(len(material.features.sentences) - 1, bool)
-        return cls.fit_to(material, every, settings, workshop.seed)
+        return cls.fit_to(material, every, settings, context.seed)
 
     @classmethod
     def fit_to(cls, material: Material, allowed: Array, settings: CrfSettings, seed: int) -> Self:

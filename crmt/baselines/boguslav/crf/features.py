@@ -43,12 +43,12 @@ class Features:
         self.add_views(tokens["gap"], spacing=np.arange(NEW_PARAGRAPH + 1))
         self.add_views(
             tokens["word"],
-            # Punctuation has a root, but no spelling.
-            word=words["folded"] * BASE + words["root"],
-            cased=words["cased"] * BASE + words["root"],
+            # Punctuation has a stem, but no spelling.
+            word=words["folded"] * BASE + words["stem"],
+            cased=words["cased"] * BASE + words["stem"],
             case=words["case"],
-            root=words["root"],
-            core=np.where(words["core"] < 0, words["root"], words["root"][words["core"]]),
+            stem=words["stem"],
+            core=np.where(words["core"] < 0, words["stem"], words["stem"][words["core"]]),
             shape=words["shape"],
             last_two=words["affixes"][:, 0],
             last_three=words["affixes"][:, 1],

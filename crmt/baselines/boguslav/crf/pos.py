@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock
 
 from crmt.baselines.boguslav.crf.features import Features, Weights, templates
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.formats.conllu import TaggedSentence, read_conllu
 from crmt.jit.types import Array
 from crmt.storage.atomic import atomic_folder
@@ -40,16 +40,16 @@ class PosTagger:
     weights: Weights
 
     @classmethod
-    def of(cls, treebank: Sequence[Path], workshop: Workshop) -> Self | None:
+    def of(cls, treebank: Sequence[Path], context: TrainingContext) -> Self | None:
         """The treebank's tagger, trained once for all sets. None if it has no tags to learn."""
         if not treebank:
             return None
         digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in treebank]
-        folder = workshop.folder(_NAME, _FORMAT, digests) / "tagger"
+        folder = context.folder(_NAME, _FORMAT, digests) / "tagger"
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
                 sentences = [each for path in treebank for each in read_conllu(path)]
-                tagger = cls.fit(sentences, workshop.seed)
+                tagger = cls.fit(sentences, context.seed)
                 with atomic_folder(folder) as scratch:
                     if tagger:
                         tagger.save(scratch)

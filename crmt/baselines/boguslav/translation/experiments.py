@@ -14,7 +14,7 @@ from crmt.baselines.boguslav.translation.pairs import Material, Pairs, to_ids
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.baselines.boguslav.translation.targets import digest_of
 from crmt.baselines.boguslav.translation.trie import Trie
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.training_set import corpus_fingerprint
 from crmt.corpora.corpus import Corpus
 from crmt.ontology.index import Index
@@ -37,7 +37,11 @@ class Outcome(NamedTuple):
 
 
 def run_experiment(
-    corpus: Corpus, set_name: str, scheme: str, settings: TranslationSettings, workshop: Workshop
+    corpus: Corpus,
+    set_name: str,
+    scheme: str,
+    settings: TranslationSettings,
+    context: TrainingContext,
 ) -> Outcome:
     """Train on the corpus's training documents, and decode its test mentions freely."""
     from crmt.baselines.boguslav.translation.training import learn
@@ -49,13 +53,13 @@ def run_experiment(
         scheme,
         to_ids(Names.mentioned(documents, index), Names.of(index), ids),
         Pairs(shortened(tested.texts), ids.take(tested.concepts)),
-        workshop.seed,
+        context.seed,
     )
     # The test's wordings take part in the alphabetical numbering.
     data = (corpus_fingerprint(documents), digest_of(index), test.to_list())
-    folder = workshop.folder("id-experiment", scheme, *data, settings.for_training())
+    folder = context.folder("id-experiment", scheme, *data, settings.for_training())
     free, no_trie = settings.model_copy(update={"constrained": False}), _empty_trie()
-    with learn(f"{set_name} {scheme}", material, no_trie, free, workshop.seed, folder) as search:
+    with learn(f"{set_name} {scheme}", material, no_trie, free, context.seed, folder) as search:
         sources = test.sources.unique().to_pylist()
         given = {s: each.text for s, each in zip(sources, search.translate(sources), strict=True)}
     every, distinct = test.to_list(), list(dict.fromkeys(test.to_list()))

@@ -27,12 +27,12 @@ from crmt.baselines.boguslav.translation.targets import (
 )
 from crmt.baselines.boguslav.translation.training import learn
 from crmt.baselines.boguslav.translation.trie import Trie
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
 from crmt.components.selection import firm_spans
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.document import GAP
 from crmt.errors import CrmtError
 from crmt.jit.types import Array
@@ -60,32 +60,34 @@ class Translation:
     _answers: dict[str, Answer] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: TranslationSettings, workshop: Workshop) -> Self:
-        digest = digest_of(lesson.index)
-        ingredients = (lesson.corpus_fingerprint, digest, settings.for_training(), _FORMAT)
-        folder = workshop.folder("translation", *ingredients)
+    def fit(
+        cls, data: TrainingSet, settings: TranslationSettings, context: TrainingContext
+    ) -> Self:
+        digest = digest_of(data.index)
+        ingredients = (data.corpus_fingerprint, digest, settings.for_training(), _FORMAT)
+        folder = context.folder("translation", *ingredients)
         # Another recipe may be training the same model at this moment.
         with FileLock(folder / "lock"):
             if (folder / _RECORD_FILE).is_file():
-                logger.info("%s: the translation model is already trained", lesson.name)
-                return cls.load(folder, settings, lesson.index)
-            counts = Counter(each.concept for one in lesson.documents for each in one.mentions)
-            material, trie = _prepare(lesson, settings, counts)
-            with learn(lesson.name, material, trie, settings, workshop.seed, folder) as search:
+                logger.info("%s: the translation model is already trained", data.name)
+                return cls.load(folder, settings, data.index)
+            counts = Counter(each.concept for one in data.documents for each in one.mentions)
+            material, trie = _prepare(data, settings, counts)
+            with learn(data.name, material, trie, settings, context.seed, folder) as search:
                 linker = cls(search, settings, counts, digest)
                 linker.save(folder)
             return linker
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         spans = firm_spans(batch, spans)
         answers = self._translate(batch, spans)
         concepts = np.array([answer.concept for answer in answers], np.int32)
         scores = np.array([answer.probability for answer in answers])
         if min_score is None:
             concepts[scores < self.settings.threshold] = -1
-        return Chosen.at(spans, concepts, scores * spans["probability"], min_score)
+        return LinkedSpans.at(spans, concepts, scores * spans["probability"], min_score)
 
     def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
         """What free decoding invents is given as it was spelled."""
@@ -147,9 +149,9 @@ class Translation:
 
 
 def _prepare(
-    lesson: Lesson, settings: TranslationSettings, counts: Mapping[str, int]
+    data: TrainingSet, settings: TranslationSettings, counts: Mapping[str, int]
 ) -> tuple[Material, Trie]:
-    index, known = lesson.index, Names.mentioned(lesson.documents, lesson.index)
+    index, known = data.index, Names.mentioned(data.documents, data.index)
     mentions = known._replace(texts=_as_sources(known.texts, settings))
     if settings.target == "id":
         targets = id_targets(index)

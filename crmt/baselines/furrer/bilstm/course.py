@@ -1,4 +1,4 @@
-"""A lesson as arrays, small enough to send to the processes that train the members."""
+"""A training set as arrays, small enough to send to the processes that train the members."""
 
 import hashlib
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from crmt.baselines.furrer.dictionary import Dictionary
 from crmt.components.iobes import covered_tokens, simplify, spans_to_tags
 from crmt.components.neural.batching import pieces
 from crmt.components.spans import gold_spans, whole_spans
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.hashing import NO_KEY
 from crmt.jit.types import Array
@@ -51,19 +51,19 @@ class Course:
 
     @classmethod
     def prepare(
-        cls, lesson: Lesson, settings: JointBiLstmSettings, dictionary: Dictionary
+        cls, data: TrainingSet, settings: JointBiLstmSettings, dictionary: Dictionary
     ) -> tuple[Self, Vocabulary]:
-        index, names = lesson.index, []
-        if settings.pretrains(lesson.name):
-            frequent = frequent_concepts(settings.frequent_concepts, lesson, dictionary)
+        index, names = data.index, []
+        if settings.pretrains(data.name):
+            frequent = frequent_concepts(settings.frequent_concepts, data, dictionary)
             names = names_of(frequent, index)
-        expansion = Expansion.of(lesson.batch, enabled=settings.abbreviations)
+        expansion = Expansion.of(data.batch, enabled=settings.abbreviations)
         batch = Batch([*expansion.texts, *(name for name, _ in names)])
         extra = len(batch.tokens) - len(expansion.groups)
         described = Described.of(
             batch, np.pad(expansion.is_inserted, (0, extra)), dictionary, index
         )
-        tags, concepts = _targets(lesson, expansion, batch, [concept for _, concept in names])
+        tags, concepts = _targets(data, expansion, batch, [concept for _, concept in names])
         in_mention = concepts >= 0
         keys, firsts, places = np.unique(
             index.traits["key"][concepts[in_mention]], return_index=True, return_inverse=True
@@ -75,18 +75,18 @@ class Course:
         kept = [np.array([NO_KEY]), seen[uses > 1], described.keys[in_mention].ravel()]
         vectors = pretrained_vectors(settings.word_vectors, batch)
         vocabulary = Vocabulary(np.unique(np.concatenate(kept)), keys, *vectors)
-        groups = np.append(expansion.groups, len(lesson.batch.tokens) + np.arange(extra))
+        groups = np.append(expansion.groups, len(data.batch.tokens) + np.arange(extra))
         text = vocabulary.encode(described, groups)
         documents = batch.tokens["document"]
         return cls(
             text,
             len(expansion.groups),
-            _pieces(text, documents, in_mention, len(lesson.batch), settings.folds),
+            _pieces(text, documents, in_mention, len(data.batch), settings.folds),
             tags,
             concepts,
             labels,
             concepts[in_mention][firsts],
-            _forgetting(text.features, documents.clip(max=len(lesson.batch)), vocabulary),
+            _forgetting(text.features, documents.clip(max=len(data.batch)), vocabulary),
         ), vocabulary
 
     def fingerprint(self) -> str:
@@ -98,14 +98,14 @@ class Course:
 
 
 def _targets(
-    lesson: Lesson, expansion: Expansion, batch: Batch, name_concepts: list[int]
+    data: TrainingSet, expansion: Expansion, batch: Batch, name_concepts: list[int]
 ) -> tuple[Array, Array]:
     """Each token's tag and concept. A mention whose concept the index lacks is left out."""
-    gold, ids = gold_spans(lesson.batch, lesson.documents)
-    numbers = np.array([*map(lesson.index.number_of, ids), *name_concepts], np.int32)
+    gold, ids = gold_spans(data.batch, data.documents)
+    numbers = np.array([*map(data.index.number_of, ids), *name_concepts], np.int32)
     if (numbers[: len(ids)] < 0).all():
         raise CrmtError("no annotation has a concept of the ontology. Check --ontology.")
-    bounds = batch.tokens["document"].searchsorted(np.arange(len(lesson.batch), len(batch) + 1))
+    bounds = batch.tokens["document"].searchsorted(np.arange(len(data.batch), len(batch) + 1))
     spans = np.concatenate([expansion.move(gold), whole_spans(bounds[:-1], bounds[1:])])
     usable = (numbers >= 0) & (spans["start"] < spans["end"])
     spans, kept = simplify(spans[usable])

@@ -60,7 +60,7 @@ def _short_forms(batch: Batch) -> Iterator[tuple[int, int, int, int]]:
     """The bounds of each and of its long form. As in the paper, it needs a capital and one more."""
     tokens, free = batch.tokens, 0
     firsts = np.flatnonzero(batch.forms["role"] == SHORT)
-    rows = batch.forms[firsts][["end", "twin_start", "twin_end"]].tolist()
+    rows = batch.forms[firsts][["end", "other_start", "other_end"]].tolist()
     for first, (limit, long_first, long_limit) in zip(firsts.tolist(), rows, strict=True):
         text = batch.text[tokens["start"][first] : tokens["end"][limit - 1]]
         if first >= free and len(text) > 1 and not text.islower():

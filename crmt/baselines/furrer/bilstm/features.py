@@ -19,7 +19,7 @@ from crmt.text.tokens import GLUED
 from crmt.text.words import describe_words
 
 # A token's features. The first three name something; the dictionary gives CONCEPT and MATCH.
-WORD, ROOT, CONCEPT, MATCH, SHAPE, SETTING = range(6)
+WORD, STEM, CONCEPT, MATCH, SHAPE, SETTING = range(6)
 ABSENT = 0
 """The row of a feature that is lacking, hidden or unknown. Its embedding is zero."""
 
@@ -41,12 +41,12 @@ class Described(NamedTuple):
     def of(cls, batch: Batch, is_inserted: Array, dictionary: Dictionary, index: Index) -> Self:
         tokens, words = batch.tokens, batch.words
         matches = dictionary.matches(batch, index)
-        spans, kept = simplify(matches.places)
+        spans, kept = simplify(matches.spans)
         covered, numbers = covered_tokens(spans)
         matched = np.full(len(tokens), -1, np.int32)
         matched[covered] = matches.concepts[kept[numbers]]
         values = np.zeros((len(tokens), SETTING + 1), np.uint64)
-        for feature, field in ((WORD, "folded"), (ROOT, "root"), (SHAPE, "shape")):
+        for feature, field in ((WORD, "folded"), (STEM, "stem"), (SHAPE, "shape")):
             values[:, feature] = words[field][tokens["word"]]
         values[covered, CONCEPT] = index.traits["key"][matched[covered]]
         # Where in a match the token lies, and how well that fits its name.

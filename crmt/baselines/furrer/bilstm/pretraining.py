@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crmt.baselines.furrer.dictionary import Dictionary
-from crmt.components.training_set import Lesson
+from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import read_text
 from crmt.ids import to_curie
@@ -29,20 +29,20 @@ _FIRST_CELL = re.compile(r"""^[ \t"']*([^\s"',;#]+)""", re.MULTILINE)
 
 
 def frequent_concepts(
-    source: str | tuple[str, ...] | None, lesson: Lesson, dictionary: Dictionary
+    source: str | tuple[str, ...] | None, data: TrainingSet, dictionary: Dictionary
 ) -> list[int]:
     """Their numbers in the index, the most frequent first."""
     if source is not None:
         ids = _ranked_ids(source) if isinstance(source, str) else source
-        if numbers := _first_known(ids, lesson.index):
+        if numbers := _first_known(ids, data.index):
             return numbers
     logger.log(
         logging.INFO if source is None else logging.WARNING,
         "%s: frequent_concepts names none of its concepts, so pretraining takes those that the "
         "dictionary finds most often in the training documents",
-        lesson.name,
+        data.name,
     )
-    counts = Counter(dictionary.matches(lesson.batch, lesson.index).concepts.tolist())
+    counts = Counter(dictionary.matches(data.batch, data.index).concepts.tolist())
     return [number for number, _ in counts.most_common(_CONCEPTS)]
 
 

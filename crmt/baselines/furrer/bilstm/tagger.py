@@ -20,13 +20,13 @@ from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
 from crmt.baselines.furrer.bilstm.training import Attempt, Member, Training
 from crmt.baselines.furrer.chunks import mentions_from_ids
 from crmt.baselines.furrer.dictionary import Dictionary
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.iobes import INSIDE
 from crmt.components.neural.batching import pieces
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
-from crmt.components.spans import Chosen
-from crmt.components.training_set import Lesson
+from crmt.components.spans import LinkedSpans
+from crmt.components.training_set import TrainingSet
 from crmt.executor import Loop
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
@@ -45,20 +45,22 @@ class JointBiLstm:
     members: list[Network]
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: JointBiLstmSettings, workshop: Workshop) -> Self:
-        dictionary = Dictionary.fit(lesson, settings.dictionary, workshop)
-        course, vocabulary = Course.prepare(lesson, settings, dictionary)
+    def fit(
+        cls, data: TrainingSet, settings: JointBiLstmSettings, context: TrainingContext
+    ) -> Self:
+        dictionary = Dictionary.fit(data, settings.dictionary, context)
+        course, vocabulary = Course.prepare(data, settings, dictionary)
         members = _new_members(settings, vocabulary)
         shape = _shape(settings, vocabulary)
-        training = Training(course, shape, settings, replace(workshop, executor=Loop()))
+        training = Training(course, shape, settings, replace(context, executor=Loop()))
         attempts = [Attempt(fold, n) for n in range(settings.tries) for fold in range(len(members))]
-        for fold, best in pick_best(workshop.executor.map(training, attempts), lesson.name).items():
+        for fold, best in pick_best(context.executor.map(training, attempts), data.name).items():
             members[fold].load_state_dict({k: torch.tensor(v) for k, v in best.weights.items()})
         return cls(settings, dictionary, vocabulary, members)
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> Chosen:
+    ) -> LinkedSpans:
         expansion = Expansion.of(batch, enabled=self.settings.abbreviations)
         expanded = Batch(expansion.texts) if expansion.is_inserted.any() else batch
         described = Described.of(expanded, expansion.is_inserted, self.dictionary, index)

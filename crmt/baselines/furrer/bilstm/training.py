@@ -17,7 +17,7 @@ from crmt.baselines.furrer.bilstm.features import ABSENT, CONCEPT, MATCH
 from crmt.baselines.furrer.bilstm.loss import loss_of
 from crmt.baselines.furrer.bilstm.network import Network, Shape
 from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural.batching import training_batches
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.grid import Grid
@@ -68,13 +68,13 @@ class Training:
     course: Course
     shape: Shape
     settings: JointBiLstmSettings
-    workshop: Workshop
+    context: TrainingContext
 
     def __call__(self, attempt: Attempt) -> Member:
         settings = self.settings.model_dump(
             include={"patience", "epochs", "batch_size", "learning_rate"}
         )
-        folder = self.workshop.folder(
+        folder = self.context.folder(
             "joint-bilstm", self.course.fingerprint(), self.shape, settings, attempt
         )
         if not (folder / _RESULT).is_file():
@@ -106,7 +106,7 @@ class Training:
         checkpoint.discard()
 
     def _seeded(self, attempt: Attempt, stage: int) -> np.random.Generator:
-        generator = np.random.default_rng([self.workshop.seed, *attempt, stage])
+        generator = np.random.default_rng([self.context.seed, *attempt, stage])
         torch.manual_seed(int(generator.integers(2**63)))
         return generator
 

@@ -11,13 +11,13 @@ from crmt.baselines.boguslav.bilstm.detector import BiLstm
 from crmt.baselines.boguslav.bilstm.rmsprop import SparseRmsProp
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
 from crmt.baselines.boguslav.bilstm.training import epochs, predict_tags, prepare
-from crmt.components.context import Workshop
+from crmt.components.context import TrainingContext
 from crmt.components.neural import weights
 from crmt.components.neural.batching import pieces
 from crmt.errors import CrmtError
 from crmt.text.batch import Batch
 from tests.elmo_files import write_tiny_elmo
-from tests.training_sets import toy_lesson
+from tests.training_sets import toy_training_set
 
 SMALL = {"epochs": 5, "batch_size": 16, "units": 16, "embedding_size": 16, "learning_rate": 0.03}
 PAPER = {"word_features": False, "names": False, "dropout": 0, "background": 1, "decay": False}
@@ -34,21 +34,21 @@ def everything(prepared):
 
 
 @pytest.fixture(scope="module")
-def lesson(toy_craft):
-    return toy_lesson(toy_craft)
+def data(toy_craft):
+    return toy_training_set(toy_craft)
 
 
 @pytest.fixture(scope="module", params=["plain", "crf", "characters", "elmo"])
-def predict(request, lesson, tmp_path_factory):
+def predict(request, data, tmp_path_factory):
     """Of a detector that has been saved and loaded, without the files that it was made from."""
     sources, folder = tmp_path_factory.mktemp("elmo"), tmp_path_factory.mktemp("bilstm")
     value = write_tiny_elmo(sources) if request.param == "elmo" else True
     settings = small() if request.param == "plain" else small(**{request.param: value})
-    BiLstm.fit(lesson, settings, Workshop()).save(folder)
+    BiLstm.fit(data, settings, TrainingContext()).save(folder)
     for path in sources.iterdir():
         path.unlink()
     detector = BiLstm.load(folder, settings)
-    return lambda *texts: detector.predict(Batch(texts), lesson.lexicons._replace(cross_fit=False))
+    return lambda *texts: detector.predict(Batch(texts), data.lexicons._replace(cross_fit=False))
 
 
 def test_each_kind_learns_whole_and_discontinuous_mentions(predict):
@@ -76,9 +76,9 @@ def test_pieces_tile_the_sentences(sizes):
     assert ((lengths > 0) & (lengths <= 200)).all()
 
 
-def test_the_papers_network_learns_with_only_its_three_units(lesson):
+def test_the_papers_network_learns_with_only_its_three_units(data):
     settings = small(**PAPER)
-    prepared = pickle.loads(pickle.dumps(prepare(lesson, settings)))
+    prepared = pickle.loads(pickle.dumps(prepare(data, settings)))
     is_held_out = prepared.documents[prepared.sentences[:-1]] == 0
     *_, (_, network) = epochs(prepared, settings, np.flatnonzero(~is_held_out), 0, None)
     tags = predict_tags(network, prepared, np.flatnonzero(is_held_out))
@@ -90,10 +90,10 @@ def test_the_papers_network_learns_with_only_its_three_units(lesson):
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "rmsprop"])
-def test_an_interrupted_run_resumes_to_the_same_weights(lesson, optimiser, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_to_the_same_weights(data, optimiser, tmp_path, monkeypatch):
     monkeypatch.setattr(weights, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     settings = small(epochs=4, batch_size=64, optimiser=optimiser)
-    prepared = prepare(lesson, settings)
+    prepared = prepare(data, settings)
 
     def run(folder, stop=None):
         yielded = list(islice(epochs(prepared, settings, everything(prepared), 1, folder), stop))
@@ -107,15 +107,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(lesson, optimiser, tmp_p
         torch.testing.assert_close(resumed, unbroken)
 
 
-def test_other_elmo_weights_at_one_path_start_a_new_run(lesson, tmp_path):
+def test_other_elmo_weights_at_one_path_start_a_new_run(data, tmp_path):
     for seed in (0, 1, 1):
         settings = small(epochs=1, batch_size=200, elmo=write_tiny_elmo(tmp_path, seed))
-        BiLstm.fit(lesson, settings, Workshop(checkpoints=tmp_path / "runs"))
+        BiLstm.fit(data, settings, TrainingContext(checkpoints=tmp_path / "runs"))
     assert len(list((tmp_path / "runs").iterdir())) == 2
 
 
-def test_no_sentences_are_refused(lesson):
-    prepared = prepare(lesson, small())
+def test_no_sentences_are_refused(data):
+    prepared = prepare(data, small())
     with pytest.raises(CrmtError, match="no sentence"):
         next(epochs(prepared, small(), everything(prepared)[:0], 0, None))
 
