@@ -9,6 +9,7 @@ import numpy as np
 from crmt.components.context import TrainingContext
 from crmt.components.matches import known_words, longer_names, word_code
 from crmt.components.spans import SPAN
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
@@ -60,8 +61,8 @@ class Lookup:
         save_array(folder, "shares", self.shares.entries)
 
     @classmethod
-    def load(cls, folder: Path, settings: LookupSettings) -> Self:
-        return cls(make_table(load_array(folder, "shares")))
+    def load(cls, part: StoredPart, settings: LookupSettings) -> Self:
+        return cls(make_table(load_array(part.folder, "shares")))
 
 
 @kernel

@@ -5,55 +5,50 @@ from typing import Any, Protocol, Self
 
 from crmt.components.context import TrainingContext
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.text.batch import Batch
 
 
-class Linker(Protocol):
+class Component(Protocol):
+    """`settings` is the component's own section of the recipe."""
+
     @classmethod
     def fit(cls, data: TrainingSet, settings: Any, context: TrainingContext) -> Self: ...
 
+    def save(self, folder: Path) -> None:
+        """Write into a flat folder that the set's other components share."""
+
+    @classmethod
+    def load(cls, part: StoredPart, settings: Any) -> Self: ...
+
+
+class Detector(Component, Protocol):
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
+        """SPAN records of where a mention may be."""
+
+
+class Linker(Component, Protocol):
     def link(
-        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+        self,
+        batch: Batch,
+        spans: Records,
+        index: Index,
+        lexicons: Lexicons,
+        min_score: float | None,
     ) -> LinkedSpans:
         """The mentions among a detector's spans."""
 
-    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
+    def identify(self, batch: Batch, spans: Records, index: Index, lexicons: Lexicons) -> list[str]:
         """The best id for each span, taken to be a true mention; "" where it has no answer."""
 
-    def save(self, folder: Path) -> None: ...
 
-    @classmethod
-    def load(cls, folder: Path, settings: Any, index: Index) -> Self:
-        """`index` may be of a newer release than the linker was trained on."""
-
-
-class Detector(Protocol):
-    """The class also has `load(folder, settings)`, with the `head` too if it reads an encoder."""
-
-    @classmethod
-    def fit(cls, data: TrainingSet, settings: Any, context: TrainingContext) -> Self: ...
-
-    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
-        """SPAN records."""
-
-    def save(self, folder: Path) -> None:
-        """Into a flat folder that the linker's files share."""
-
-
-class Tagger(Protocol):
-    """The class also has `load(folder, settings, index)`, with the `head` too if it reads an
-    encoder. That index may be of a newer release than the tagger was trained on."""
-
-    @classmethod
-    def fit(cls, data: TrainingSet, settings: Any, context: TrainingContext) -> Self: ...
+class Tagger(Component, Protocol):
+    """A detector and a linker in one."""
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
-    ) -> LinkedSpans:
-        """The batch's mentions."""
-
-    def save(self, folder: Path) -> None: ...
+    ) -> LinkedSpans: ...

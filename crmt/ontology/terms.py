@@ -28,6 +28,11 @@ class Term:
     namespace: str = ""
     obsolete: bool = False
     replaced_by: str = ""
+    definition: str = ""
+    xrefs: tuple[str, ...] = ()
+    """The ids of the same concept in other vocabularies."""
+    taxon: str = ""
+    """The species that it belongs to, such as `NCBITaxon:9606` for a human gene."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from crmt.components.neural.extra import require_neural
 from crmt.components.spans import mention_spans
+from crmt.components.stored import StoredPart
 from crmt.components.transformer.readings import Head
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
@@ -61,7 +62,9 @@ def load(
 
 def _load_set(model: Path, entry: SetEntry, head: Head | None) -> Recogniser:
     index = Index.load(checked_part(model, entry.ontology))
-    return Recogniser.load(checked_part(model, entry.learned), index, entry.learned.recipe, head)
+    return Recogniser.load(
+        StoredPart(checked_part(model, entry.learned), index, head), entry.learned.recipe
+    )
 
 
 def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]:

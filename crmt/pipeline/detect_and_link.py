@@ -11,8 +11,9 @@ from crmt.components.crf.detector import FastCrf, FastCrfSettings
 from crmt.components.protocols import Detector, Linker
 from crmt.components.ranker.linker import Ranker, RankerSettings
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
-from crmt.components.transformer.readings import FOLDS, Head
+from crmt.components.transformer.readings import FOLDS
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
@@ -49,12 +50,12 @@ class DetectAndLink:
         self.linker.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, recipe: Recipe, index: Index, *head: Head) -> Self:
+    def load(cls, part: StoredPart, recipe: Recipe) -> Self:
         assert recipe.detector
         assert recipe.linker
         return cls(
-            component_class(recipe.detector.name).load(folder, recipe.detector, *head),
-            component_class(recipe.linker.name).load(folder, recipe.linker, index),
+            component_class(recipe.detector.name).load(part, recipe.detector),
+            component_class(recipe.linker.name).load(part, recipe.linker),
         )
 
 

@@ -7,8 +7,8 @@ from typing import Self
 from crmt.components.context import TrainingContext
 from crmt.components.protocols import Tagger
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
-from crmt.components.transformer.readings import Head
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, load_memory, save_memory
 from crmt.pipeline.detect_and_link import DetectAndLink
@@ -40,10 +40,11 @@ class Recogniser:
         self.tagger.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, index: Index, recipe: Recipe, head: Head | None) -> Self:
-        heads = [head] if head else []
+    def load(cls, part: StoredPart, recipe: Recipe) -> Self:
         if recipe.tagger:
-            tagger = component_class(recipe.tagger.name).load(folder, recipe.tagger, index, *heads)
+            tagger = component_class(recipe.tagger.name).load(part, recipe.tagger)
         else:
-            tagger = DetectAndLink.load(folder, recipe, index, *heads)
-        return cls(index, Lexicons(index.names, load_memory(folder, index)), tagger)
+            tagger = DetectAndLink.load(part, recipe)
+        return cls(
+            part.index, Lexicons(part.index.names, load_memory(part.folder, part.index)), tagger
+        )

@@ -5,6 +5,7 @@ import numpy as np
 from crmt.components.ranker.features import gather_candidates
 from crmt.components.ranker.linker import Ranker, RankerSettings
 from crmt.components.spans import gold_spans, whole_spans
+from crmt.components.stored import StoredPart
 from crmt.document import Document, Mention
 from crmt.ontology.terms import Ontology, Term
 from crmt.text.batch import Batch
@@ -58,7 +59,7 @@ def test_a_gap_is_told_of_the_names_around_it():
 def test_gaps_get_their_own_trees_which_survive_saving(tmp_path):
     data, spans = coordinated_lesson(24)
     Ranker.fit_to(data, spans, SETTINGS, 0).save(tmp_path)
-    ranker = Ranker.load(tmp_path)
+    ranker = Ranker.load(StoredPart(tmp_path, data.index))
     assert len(ranker.forests.gap_trees)
     chosen = ranker.link(data.batch, spans, data.index, data.lexicons, None)
     gapped = chosen.spans[chosen.spans["gap_start"] < chosen.spans["end"]]

@@ -9,6 +9,7 @@ import numpy as np
 from crmt.components.context import TrainingContext
 from crmt.components.selection import firm_spans
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -51,7 +52,7 @@ class ConceptMapper:
         """It has learned nothing."""
 
     @classmethod
-    def load(cls, folder: Path, settings: ConceptMapperSettings, index: Index) -> Self:
+    def load(cls, part: StoredPart, settings: ConceptMapperSettings) -> Self:
         return cls()
 
 

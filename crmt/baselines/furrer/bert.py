@@ -14,6 +14,7 @@ from crmt.baselines.furrer.dictionary import Dictionary, DictionarySettings, tok
 from crmt.components import iobes
 from crmt.components.context import TrainingContext
 from crmt.components.spans import SPAN, LinkedSpans, gold_spans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import FOLDS, Head
 from crmt.jit.types import Array
@@ -113,9 +114,10 @@ class Bert:
         (folder / _RULE_FILE).write_text(json.dumps({"rule": self.rule}), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, settings: BertSettings, index: Index, head: Head) -> Self:
-        choice = json.loads((folder / _RULE_FILE).read_text(encoding="utf-8"))
-        return cls(head, choice["rule"], Dictionary.load(folder, settings.dictionary, index))
+    def load(cls, part: StoredPart, settings: BertSettings) -> Self:
+        assert part.head
+        choice = json.loads((part.folder / _RULE_FILE).read_text(encoding="utf-8"))
+        return cls(part.head, choice["rule"], Dictionary.load(part, settings.dictionary))
 
 
 def _by_id_head(reading: Array, index: Index) -> _Votes:

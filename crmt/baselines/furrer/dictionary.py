@@ -12,6 +12,7 @@ from crmt.baselines.furrer.rules import Rules, default_rules
 from crmt.components.context import TrainingContext
 from crmt.components.iobes import covered_tokens
 from crmt.components.spans import LinkedSpans, whole_spans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -80,8 +81,8 @@ class Dictionary:
         (folder / _RULES_FILE).write_text(self.rules.model_dump_json(), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, settings: DictionarySettings, index: Index) -> Self:
-        return cls(Rules.model_validate_json((folder / _RULES_FILE).read_bytes()))
+    def load(cls, part: StoredPart, settings: DictionarySettings) -> Self:
+        return cls(Rules.model_validate_json((part.folder / _RULES_FILE).read_bytes()))
 
 
 def token_concepts(batch: Batch, matches: LinkedSpans) -> Array:

@@ -10,6 +10,7 @@ from pydantic import Field
 from crmt.components.context import TrainingContext
 from crmt.components.crf.chain import BEGIN, INSIDE, TAGS, Chain, word_features
 from crmt.components.matches import MEMORY, NAMES, familiarity, token_codes
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons
@@ -68,8 +69,8 @@ class FastCrf:
         self.chain.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, settings: FastCrfSettings) -> Self:
-        return cls(Chain.load(folder))
+    def load(cls, part: StoredPart, settings: FastCrfSettings) -> Self:
+        return cls(Chain.load(part.folder))
 
 
 def _trainer(data: TrainingSet, settings: FastCrfSettings, seed: int) -> Any:

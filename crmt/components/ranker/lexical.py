@@ -13,6 +13,7 @@ from crmt.components.context import TrainingContext
 from crmt.components.ranker.linker import Ranker, RankerSettings
 from crmt.components.selection import firm_spans
 from crmt.components.spans import LinkedSpans, gold_spans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
@@ -53,5 +54,5 @@ class Lexical:
         self.ranker.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, settings: LexicalSettings, index: Index) -> Self:
-        return cls(Ranker.load(folder))
+    def load(cls, part: StoredPart, settings: LexicalSettings) -> Self:
+        return cls(Ranker.load(part))

@@ -19,6 +19,7 @@ from crmt.components.ranker.features import (
 from crmt.components.ranker.forest import add_forest
 from crmt.components.selection import select
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.tables import Table, make_table
 from crmt.jit.types import Array
@@ -150,7 +151,8 @@ class Ranker:
         (folder / _CALIBRATION_FILE).write_text(calibration, encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, *_: object) -> Self:
+    def load(cls, part: StoredPart, settings: object = None) -> Self:
+        folder = part.folder
         calibration = json.loads((folder / _CALIBRATION_FILE).read_text(encoding="utf-8"))
         counts = make_table(load_array(folder, "tallies"))
         forests = Forests(*(load_array(folder, name) for name in Forests._fields))

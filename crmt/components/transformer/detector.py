@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from crmt.components.context import TrainingContext
+from crmt.components.stored import StoredPart
 from crmt.components.tags import tags_to_spans
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import Head
@@ -39,5 +40,6 @@ class Transformer:
         pass
 
     @classmethod
-    def load(cls, folder: Path, settings: TransformerSettings, head: Head) -> Self:
-        return cls(head)
+    def load(cls, part: StoredPart, settings: TransformerSettings) -> Self:
+        assert part.head
+        return cls(part.head)

@@ -12,6 +12,7 @@ from crmt.components.context import TrainingContext
 from crmt.components.crf.detector import FastCrf, FastCrfSettings
 from crmt.components.ranker.linker import Links, Ranker, RankerSettings
 from crmt.components.spans import LinkedSpans, whole_spans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.features import head_features, whole_probabilities
 from crmt.components.transformer.readings import Head
@@ -65,8 +66,9 @@ class Stacked:
         self.ranker.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, settings: StackedSettings, index: Index, head: Head) -> Self:
-        return cls(head, FastCrf.load(folder, settings.crf), Ranker.load(folder))
+    def load(cls, part: StoredPart, settings: StackedSettings) -> Self:
+        assert part.head
+        return cls(part.head, FastCrf.load(part, settings.crf), Ranker.load(part))
 
 
 def pool_spans(batch: Batch, crf_spans: Array, reading: Array) -> Array:

@@ -13,6 +13,7 @@ from crmt.baselines.boguslav.crf.pos import PosTagger, tagged_tokens
 from crmt.baselines.boguslav.crf.settings import CrfSettings
 from crmt.baselines.boguslav.crf.training import compile_crf, draw_sentences, spell, train_crf
 from crmt.components.context import TrainingContext
+from crmt.components.stored import StoredPart
 from crmt.components.tags import TAGS
 from crmt.corpora.corpus import open_corpus
 from crmt.formats.conllu import TaggedSentence, read_conllu
@@ -99,7 +100,7 @@ def test_a_very_long_sentence_does_not_overflow(detector, data):
 
 def test_saved_detectors_agree_and_share_the_work_on_a_batch(detector, data, tmp_path):
     detector.save(tmp_path)
-    loaded = PaperCrf.load(tmp_path, SETTINGS)
+    loaded = PaperCrf.load(StoredPart(tmp_path, data.index), SETTINGS)
     batch = Batch([toy_article(TEST_IDS[0])[0]])
     spans = detector.predict(batch, data.lexicons)
     assert len(spans) > 10
@@ -112,7 +113,7 @@ def test_without_a_treebank_it_warns_and_still_learns(data, tmp_path, caplog):
     PaperCrf.fit(replace(data, treebank=()), SETTINGS, TrainingContext()).save(tmp_path)
     assert "goes without parts of speech" in caplog.text
     batch = Batch(["These platelets divide slowly."])
-    spans = PaperCrf.load(tmp_path, SETTINGS).predict(batch, data.lexicons)
+    spans = PaperCrf.load(StoredPart(tmp_path, data.index), SETTINGS).predict(batch, data.lexicons)
     assert words_of(batch, spans) == ["platelets"]
 
 

@@ -8,6 +8,7 @@ from crmt.baselines.furrer.rules import Rules
 from crmt.components import iobes
 from crmt.components.context import TrainingContext
 from crmt.components.spans import gold_spans
+from crmt.components.stored import StoredPart
 from crmt.components.transformer.readings import READING
 from crmt.jit.hashing import key_of
 from crmt.text.batch import Batch
@@ -70,4 +71,4 @@ def test_a_saved_tagger_keeps_its_dictionary_rules_whatever_the_defaults_become(
     monkeypatch.setattr(
         "crmt.baselines.furrer.dictionary.default_rules", lambda _: Rules(shortest=99)
     )
-    assert Bert.load(tmp_path, settings, data.index, data.head) == tagger
+    assert Bert.load(StoredPart(tmp_path, data.index, data.head), settings) == tagger

@@ -23,6 +23,7 @@ from crmt.baselines.furrer.dictionary import Dictionary
 from crmt.baselines.furrer.rules import Rules
 from crmt.components.context import TrainingContext
 from crmt.components.neural import weights
+from crmt.components.stored import StoredPart
 from crmt.ontology.index import Index
 from crmt.ontology.terms import Ontology, Term
 from crmt.text.batch import Batch
@@ -53,7 +54,7 @@ def tagger(data, tmp_path_factory):
     trained = JointBiLstm.fit(data, settings, TrainingContext(0, folder, Elsewhere()))
     trained.save(folder)
     vectors.unlink()
-    return JointBiLstm.load(folder, settings, data.index)
+    return JointBiLstm.load(StoredPart(folder, data.index), settings)
 
 
 def mentions(tagger, text, index):

@@ -16,6 +16,7 @@ from crmt.components.context import TrainingContext
 from crmt.components.neural.batching import pieces
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
+from crmt.components.stored import StoredPart
 from crmt.components.tags import tags_to_spans
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
@@ -59,9 +60,9 @@ class BiLstm:
             self.elmo.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, settings: BiLstmSettings) -> Self:
-        vocabulary = load_array(folder, _VOCABULARY)
-        elmo = Elmo.load(folder) if settings.elmo else None
+    def load(cls, part: StoredPart, settings: BiLstmSettings) -> Self:
+        vocabulary = load_array(part.folder, _VOCABULARY)
+        elmo = Elmo.load(part.folder) if settings.elmo else None
         network = Network(settings, len(vocabulary), elmo.size if elmo else 0)
-        load_weights(folder / _WEIGHTS, network)
+        load_weights(part.folder / _WEIGHTS, network)
         return cls(settings, vocabulary, network.to(best_device()), elmo)

@@ -14,6 +14,7 @@ from crmt.baselines.boguslav.crf.pos import PosTagger
 from crmt.baselines.boguslav.crf.settings import CrfSettings
 from crmt.components.context import TrainingContext
 from crmt.components.spans import gold_spans
+from crmt.components.stored import StoredPart
 from crmt.components.tags import spans_to_tags, tags_to_spans
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
@@ -118,9 +119,12 @@ class PaperCrf:
             self.tagger.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, settings: CrfSettings) -> Self:
-        weights, transitions = Weights.load(folder, "crf"), load_array(folder, "crf.transitions")
-        return cls(settings, PosTagger.load(folder), weights, transitions)
+    def load(cls, part: StoredPart, settings: CrfSettings) -> Self:
+        weights, transitions = (
+            Weights.load(part.folder, "crf"),
+            load_array(part.folder, "crf.transitions"),
+        )
+        return cls(settings, PosTagger.load(part.folder), weights, transitions)
 
 
 def templates_of(settings: CrfSettings, tagger: PosTagger | None) -> list[Template]:

@@ -32,6 +32,7 @@ from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
 from crmt.components.selection import firm_spans
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.document import GAP
 from crmt.errors import CrmtError
@@ -70,7 +71,7 @@ class Translation:
         with FileLock(folder / "lock"):
             if (folder / _RECORD_FILE).is_file():
                 logger.info("%s: the translation model is already trained", data.name)
-                return cls.load(folder, settings, data.index)
+                return cls.load(StoredPart(folder, data.index), settings)
             counts = Counter(each.concept for one in data.documents for each in one.mentions)
             material, trie = _prepare(data, settings, counts)
             with learn(data.name, material, trie, settings, context.seed, folder) as search:
@@ -111,23 +112,27 @@ class Translation:
             scratch.write_text(json.dumps(record, sort_keys=True), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, settings: TranslationSettings, index: Index) -> Self:
+    def load(cls, part: StoredPart, settings: TranslationSettings) -> Self:
         """Another release of the ontology gets a new trie, of its own names or ids."""
-        record = json.loads((folder / _RECORD_FILE).read_text(encoding="utf-8"))
+        record = json.loads((part.folder / _RECORD_FILE).read_text(encoding="utf-8"))
         if record["format"] != _FORMAT:
             raise CrmtError(
-                f"{folder}: this translation model is of format {record['format']}, and this "
+                f"{part.folder}: this translation model is of format {record['format']}, and this "
                 f"crmt reads format {_FORMAT}. Upgrade crmt, or train the model again."
             )
-        alphabet, counts, digest = Alphabet(record["alphabet"]), record["counts"], digest_of(index)
+        alphabet, counts, digest = (
+            Alphabet(record["alphabet"]),
+            record["counts"],
+            digest_of(part.index),
+        )
         network = build_network(settings, len(alphabet))
-        load_weights(folder / _WEIGHTS_FILE, network)
+        load_weights(part.folder / _WEIGHTS_FILE, network)
         if digest == record["ontology"]:
-            trie = Trie.load(folder)
+            trie = Trie.load(part.folder)
         elif settings.target == "id":
-            trie = Trie.build(*id_targets(index))
+            trie = Trie.build(*id_targets(part.index))
         else:
-            trie = Trie.build(*name_targets(index, plain_names(index), counts))
+            trie = Trie.build(*name_targets(part.index, plain_names(part.index), counts))
         network = network.to(best_device()).eval()
         search = Search(network, alphabet, trie, settings.beam, settings.constrained)
         return cls(search, settings, counts, digest)

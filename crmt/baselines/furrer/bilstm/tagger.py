@@ -26,6 +26,7 @@ from crmt.components.neural.batching import pieces
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
 from crmt.components.spans import LinkedSpans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.executor import Loop
 from crmt.ontology.index import Index
@@ -83,13 +84,11 @@ class JointBiLstm:
         save_weights(folder / _WEIGHTS, nn.ModuleList(self.members))
 
     @classmethod
-    def load(cls, folder: Path, settings: JointBiLstmSettings, index: Index) -> Self:
-        vocabulary = Vocabulary.load(folder)
+    def load(cls, part: StoredPart, settings: JointBiLstmSettings) -> Self:
+        vocabulary = Vocabulary.load(part.folder)
         members = _new_members(settings, vocabulary)
-        load_weights(folder / _WEIGHTS, nn.ModuleList(members))
-        return cls(
-            settings, Dictionary.load(folder, settings.dictionary, index), vocabulary, members
-        )
+        load_weights(part.folder / _WEIGHTS, nn.ModuleList(members))
+        return cls(settings, Dictionary.load(part, settings.dictionary), vocabulary, members)
 
 
 def pick_best(trained: Iterable[Member], set_name: str) -> dict[int, Member]:

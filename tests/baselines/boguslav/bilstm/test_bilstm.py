@@ -14,6 +14,7 @@ from crmt.baselines.boguslav.bilstm.training import epochs, predict_tags, prepar
 from crmt.components.context import TrainingContext
 from crmt.components.neural import weights
 from crmt.components.neural.batching import pieces
+from crmt.components.stored import StoredPart
 from crmt.errors import CrmtError
 from crmt.text.batch import Batch
 from tests.elmo_files import write_tiny_elmo
@@ -47,7 +48,7 @@ def predict(request, data, tmp_path_factory):
     BiLstm.fit(data, settings, TrainingContext()).save(folder)
     for path in sources.iterdir():
         path.unlink()
-    detector = BiLstm.load(folder, settings)
+    detector = BiLstm.load(StoredPart(folder, data.index), settings)
     return lambda *texts: detector.predict(Batch(texts), data.lexicons._replace(cross_fit=False))
 
 

@@ -13,6 +13,7 @@ from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.components.context import TrainingContext
 from crmt.components.neural.weights import Checkpoint
 from crmt.components.spans import gold_spans, whole_spans
+from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.corpora.corpus import open_corpus
 from crmt.errors import CrmtError
@@ -119,14 +120,14 @@ def test_other_decoding_settings_reuse_the_training(data, linker, context, caplo
 def test_a_saved_linker_answers_alike_and_is_not_pickled(data, linker, tmp_path):
     linker.save(tmp_path)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".npy", ".safetensors"}
-    loaded = Translation.load(tmp_path, linker.settings, data.index)
+    loaded = Translation.load(StoredPart(tmp_path, data.index), linker.settings)
     texts = ["neurons", "osteoclasts", "x"]
     assert loaded.search.translate(texts) == linker.search.translate(texts)
 
     record = tmp_path / "translation.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 99}))
     with pytest.raises(CrmtError, match="format 99"):
-        Translation.load(tmp_path, linker.settings, data.index)
+        Translation.load(StoredPart(tmp_path, data.index), linker.settings)
 
 
 def test_a_newer_ontology_loses_and_gains_concepts(ontology, linker, tmp_path):
@@ -134,7 +135,7 @@ def test_a_newer_ontology_loses_and_gains_concepts(ontology, linker, tmp_path):
     del terms["CL:0000233"], terms["CL:0000057"]
     newer = Index.build(replace(ontology, terms=terms))
     linker.save(tmp_path)
-    loaded = Translation.load(tmp_path, linker.settings, newer)
+    loaded = Translation.load(StoredPart(tmp_path, newer), linker.settings)
     found = identify(loaded, newer, "neurons", "platelets", "fibroblasts")
     assert found[:2] == ["CL:0000540", "CL:9"]
     assert found[2] in terms
@@ -147,7 +148,9 @@ def test_it_learns_to_spell_ids_and_gives_none_that_is_gone(ontology, data, cont
     linker.save(tmp_path)
     terms = {key: term for key, term in ontology.terms.items() if key != "CL:0000233"}
     newer = Index.build(replace(ontology, terms=terms))
-    found = identify(Translation.load(tmp_path, chosen, newer), newer, "neurons", "platelets")
+    found = identify(
+        Translation.load(StoredPart(tmp_path, newer), chosen), newer, "neurons", "platelets"
+    )
     assert found[0] == "CL:0000540"
     assert found[1] in terms
 
