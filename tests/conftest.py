@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import tarfile
@@ -9,9 +10,29 @@ from hypothesis import settings
 
 # Tiny networks gain nothing from threads, which crawl when they wait for a busy core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell's background job ignores SIGINT, and so would the processes that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_skipped((yield))
+
+
+def failed_if_skipped(report):
+    """CI has all the data and programs, so a skip there means that a check was lost."""
+    if report.skipped and os.environ.get("CRMT_TEST_NO_SKIPS") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[2]}, and CRMT_TEST_NO_SKIPS is set"
+    return report
 
 
 def use_new_cache(tmp_path_factory):
