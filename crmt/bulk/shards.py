@@ -43,6 +43,7 @@ class ReadOptions:
     id_column: str | None = None
     text_column: str | None = None
     input_format: str | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)

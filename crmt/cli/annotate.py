@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 import crmt
-from crmt.cli.options import min_score_option, model_option, sets_option
+from crmt.cli.options import encoding_option, min_score_option, model_option, sets_option
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import without_surrogates
@@ -56,6 +56,7 @@ _SECONDS_BETWEEN_LOG_LINES = 15
     metavar="FORMAT",
     help=f"{', '.join(INPUT_FORMATS)}. Default: told from each file's content.",
 )
+@encoding_option
 @click.option("--id-column", metavar="NAME", help="The column or JSON field that holds the id.")
 @click.option(
     "--text-column", metavar="NAME", help="The one that holds the text, or several: title,notes."

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import crmt
-from crmt.cli.options import min_score_option
+from crmt.cli.options import encoding_option, min_score_option
 from crmt.corpora.corpus import Corpus, open_corpus, read_ids
 from crmt.errors import CrmtError
 from crmt.scoring.linking import LinkingReport
@@ -77,6 +77,7 @@ _PATH = click.Path(path_type=Path)
     metavar="FILE",
     help="Write every error with its context, as TSV.",
 )
+@encoding_option
 def command(
     corpus_path: Path,
     model: str | None,
@@ -86,6 +87,7 @@ def command(
     sets: str | None,
     documents: Path | None,
     ontology: Path | None,
+    encoding: str | None,
     min_score: float | None,
     official: bool,
     details: bool,
@@ -110,7 +112,7 @@ def command(
         )
     if errors and errors.exists() and not is_mistakes_file(errors):
         raise CrmtError(f"{errors}: this file is not an earlier list of errors. Name a new file.")
-    corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)
+    corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets, encoding=encoding)
     names = choose_sets(sets, corpus.sets, owner="the corpus") if sets is not None else None
     default_ids = corpus.training_ids if folds else corpus.test_ids
     ids = read_ids(documents) if documents else default_ids

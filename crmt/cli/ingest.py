@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crmt.cli.batch import PARTLY_FAILED
-from crmt.cli.options import address_option
+from crmt.cli.options import address_option, encoding_option
 from crmt.cli.progress import progress_bar, show_summary
 from crmt.errors import CrmtError
 from crmt.formats.reading import INPUT_FORMATS
@@ -28,6 +28,7 @@ _TASK_MEMORY = 2**30
 @click.option(
     "--input-format", type=click.Choice(INPUT_FORMATS), help="Default: told from the content."
 )
+@encoding_option
 @click.option("--id-column", metavar="NAME", help="The column or field with a document's id.")
 @click.option("--text-column", metavar="NAMES", help="Those with its text, such as title,abstract.")
 @click.option(
@@ -41,6 +42,7 @@ def command(
     paths: tuple[str, ...],
     output: str,
     input_format: str | None,
+    encoding: str | None,
     id_column: str | None,
     text_column: str | None,
     workers: int | None,
@@ -54,7 +56,9 @@ def command(
     from crmt.bulk.ingest import open_ingest
     from crmt.bulk.shards import ReadOptions
 
-    with open_ingest(paths, output, ReadOptions(id_column, text_column, input_format)) as run:
+    with open_ingest(
+        paths, output, ReadOptions(id_column, text_column, input_format, encoding)
+    ) as run:
         if run.jobs:
             total = sum(len(job.inputs) for job in run.jobs)
             with (

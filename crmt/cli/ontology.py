@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from crmt.cli.options import encoding_option
+
 logger = logging.getLogger(__name__)
 
 
@@ -19,7 +21,8 @@ def command() -> None:
     "--model", metavar="DIR", required=True, help="The model. It is made if it is absent."
 )
 @click.option("--set", "set_name", metavar="NAME", required=True, help="An existing or a new set.")
-def add(file: Path, model: str, set_name: str) -> None:
+@encoding_option
+def add(file: Path, model: str, set_name: str, encoding: str | None) -> None:
     """Put an OBO file, OBO Graph JSON, or a table of ids and names into a model.
 
     Under an existing set's name, it replaces that set's ontology and keeps what was learned.
@@ -27,6 +30,6 @@ def add(file: Path, model: str, set_name: str) -> None:
     """
     from crmt.training.ontologies import add_ontology
 
-    name, entry, is_new = add_ontology(file, model, set_name)
+    name, entry, is_new = add_ontology(file, model, set_name, encoding)
     change = "a new set with" if is_new else "its ontology now has"
     logger.info("%s: %s %s concepts", name, change, f"{entry.ontology.concepts:,}")

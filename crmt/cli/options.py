@@ -68,15 +68,35 @@ ontology_option = click.option(
 
 
 def training_data(
-    corpus_path: Path, sets: str | None, documents: Path | None = None, ontology: Path | None = None
+    corpus_path: Path,
+    sets: str | None,
+    documents: Path | None = None,
+    ontology: Path | None = None,
+    encoding: str | None = None,
 ) -> tuple["Corpus", tuple[str, ...], Sequence[str]]:
     """The corpus, the names of the chosen sets, and the ids of the documents to train on."""
     from crmt.corpora.corpus import open_corpus, read_ids
     from crmt.sets import choose_sets
 
-    corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets)
+    corpus = open_corpus(corpus_path, ontology=ontology, set_name=sets, encoding=encoding)
     names = choose_sets(sets or corpus.default_sets, corpus.sets, owner="the corpus")
     return corpus, names, read_ids(documents) if documents else corpus.training_ids
+
+
+def _check_encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    try:
+        "".encode(name or "utf-8")
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is unknown. Try utf-16-le or mac-roman.") from None
+    return name
+
+
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_check_encoding,
+    help="The files' encoding. Default: UTF-8, UTF-16 or Windows-1252, told from each file.",
+)
 
 
 def _hide_gpus_if_zero(_: click.Context, __: click.Parameter, gpus: float | None) -> float | None:

@@ -13,6 +13,7 @@ from crmt.cli.options import (
     corpus_argument,
     documents_option,
     encoder_option,
+    encoding_option,
     gpus_option,
     model_output_option,
     ontology_option,
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 @training_sets_option
 @documents_option
 @ontology_option
+@encoding_option
 @click.option(
     "--workers",
     type=click.IntRange(min=1),
@@ -54,6 +56,7 @@ def command(
     sets: str | None,
     documents: Path | None,
     ontology: Path | None,
+    encoding: str | None,
     workers: int | None,
     gpus: float | None,
     checkpoints: Path | None,
@@ -70,7 +73,7 @@ def command(
     from crmt.recipes.recipe import read_recipe
     from crmt.training.train import train
 
-    corpus, names, ids = training_data(corpus_path, sets, documents, ontology)
+    corpus, names, ids = training_data(corpus_path, sets, documents, ontology, encoding)
     chosen = read_recipe(recipe).with_encoder(encoder) if encoder else read_recipe(recipe)
     executor: AbstractContextManager[Executor | None] = nullcontext()
     has_many_tasks = len(names) > 1 or chosen.is_ensemble or chosen.blind_folds

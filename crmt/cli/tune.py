@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from crmt.cli.options import address_option, ontology_option, training_data
+from crmt.cli.options import address_option, encoding_option, ontology_option, training_data
 from crmt.errors import CrmtError
 
 
@@ -37,6 +37,7 @@ from crmt.errors import CrmtError
     help="Use these documents. Default: CRAFT's 67 training articles, or all of your own.",
 )
 @ontology_option
+@encoding_option
 @click.option("--early-stopping", is_flag=True, help="Stop trials that fall behind (ASHA).")
 @click.option(
     "--workers",
@@ -52,6 +53,7 @@ def command(
     sets: str | None,
     documents: Path | None,
     ontology: Path | None,
+    encoding: str | None,
     early_stopping: bool,
     workers: int | None,
     address: str | None,
@@ -76,7 +78,9 @@ def command(
     if early_stopping:
         stopping = space.early_stopping.model_copy(update={"enabled": True})
         space = space.model_copy(update={"early_stopping": stopping})
-    corpus, names, ids = training_data(corpus_path or _cached_craft(), sets, documents, ontology)
+    corpus, names, ids = training_data(
+        corpus_path or _cached_craft(), sets, documents, ontology, encoding
+    )
     folder = open_folder(output or cache_folder() / "searches" / Path(space_name).stem)
     cpus = workers and math.ceil(workers * space.resources.cpus)
     with ray_runner(space, address, cpus=cpus) as runner:

@@ -31,7 +31,9 @@ class AnnotatedText:
     file: Path
 
 
-def read_annotated_texts(path: Path, set_name: str, ontology: Path) -> Iterator[AnnotatedText]:
+def read_annotated_texts(
+    path: Path, set_name: str, ontology: Path, encoding: str | None = None
+) -> Iterator[AnnotatedText]:
     """Each text in a file or folder, once for each file that annotates it."""
     files = _files(path, set_name, ontology)
     beside = files if path.is_dir() else sorted(path.parent.glob("*.txt"))
@@ -40,24 +42,27 @@ def read_annotated_texts(path: Path, set_name: str, ontology: Path) -> Iterator[
     for file in files:
         if file.suffix.lower() in STANDOFF_SUFFIXES:
             text_file = texts.find(file.stem, file)
-            text = read_text(text_file)
+            text = read_text(text_file, encoding)
             # Read against no text, every mention keeps the words that the file quotes.
-            stated = [as_stated(mention, str(file)) for mention in read_mentions(file, "", "")]
+            stated = [
+                as_stated(mention, str(file)) for mention in read_mentions(file, "", "", encoding)
+            ]
             yield _with_fitting_newlines(text_file.stem, text, stated, file)
         elif is_knowtator(file):
             for name, stated in read_knowtator(file).items():
                 text_file = texts.find(name or file.name.partition(".")[0], file)
-                yield _with_fitting_newlines(text_file.stem, read_text(text_file), stated, file)
+                text = read_text(text_file, encoding)
+                yield _with_fitting_newlines(text_file.stem, text, stated, file)
         else:
             others.append(file)
     unused = []
     for file in others:
         if file in texts.used:
             continue
-        if not (kind := _annotated_format(file, named=file == path)):
+        if not (kind := _annotated_format(file, encoding, named=file == path)):
             unused += [str(file)] if file.suffix.lower() in (".txt", ".xml") else []
             continue
-        documents = list(read_documents(file, annotations=True))
+        documents = list(read_documents(file, annotations=True, encoding=encoding))
         other_sets = _other_sets(documents, set_name) if kind == "conll" else set()
         for document in documents:
             place = f"{file}, document {document.id}"
@@ -114,8 +119,8 @@ def _other_sets(documents: Sequence[Document], set_name: str) -> set[str]:
     return others if others != sets else set()
 
 
-def _annotated_format(file: Path, *, named: bool) -> str | None:
-    with open_source(file) as source:
+def _annotated_format(file: Path, encoding: str | None, *, named: bool) -> str | None:
+    with open_source(file, encoding) as source:
         try:
             kind = detect_format(source, ColumnChoice())
         except UnknownFormatError:

@@ -43,7 +43,13 @@ class Corpus(Protocol):
     def selection(self, set_name: str) -> Selection: ...
 
 
-def open_corpus(path: Path, *, ontology: Path | None = None, set_name: str | None = None) -> Corpus:
+def open_corpus(
+    path: Path,
+    *,
+    ontology: Path | None = None,
+    set_name: str | None = None,
+    encoding: str | None = None,
+) -> Corpus:
     """The corpus in a folder or file. A user's own needs its `ontology` and a `set_name`.
 
     Given with CRAFT, `ontology` takes the place of CRAFT's own for the one set that is named.
@@ -62,7 +68,7 @@ def open_corpus(path: Path, *, ontology: Path | None = None, set_name: str | Non
             + "For a corpus of your own, give its ontology with --ontology and a name for its "
             "set with --sets."
         )
-    return read_own_corpus(path, ontology, new_set_name(set_name))
+    return read_own_corpus(path, ontology, new_set_name(set_name), encoding)
 
 
 def read_ids(path: Path) -> list[str]:

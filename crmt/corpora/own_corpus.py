@@ -66,9 +66,11 @@ class OwnCorpus:
         return Selection(self.prefixes)
 
 
-def read_own_corpus(path: Path, ontology_file: Path, set_name: str) -> OwnCorpus:
+def read_own_corpus(
+    path: Path, ontology_file: Path, set_name: str, encoding: str | None = None
+) -> OwnCorpus:
     """Read and check a corpus. Its faults are counted and located in warnings."""
-    texts = _merged(read_annotated_texts(path, set_name, ontology_file))
+    texts = _merged(read_annotated_texts(path, set_name, ontology_file, encoding))
     stated = [annotation for text in texts for annotation in text.annotations]
     if not stated:
         raise CrmtError(

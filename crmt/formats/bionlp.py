@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crmt.document import Document, Mention, Span
 from crmt.errors import CrmtError
-from crmt.formats._io.decoding import read_text, split_lines
+from crmt.formats._io.source import read_lines
 from crmt.formats._io.standoff import flatten, stated_mention
 
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
@@ -18,7 +18,9 @@ _NOTE_WITH_ID = re.compile(r"#\S*\s+AnnotatorNotes +(T\S*)\t([A-Za-z]\w*:\S+)()"
 _OTHER_ANNOTATION = re.compile(r"(?:[RENAM]\S*\t|[*#])")
 
 
-def read_mentions(path: Path, text: str, set_name: str) -> list[Mention]:
+def read_mentions(
+    path: Path, text: str, set_name: str, encoding: str | None = None
+) -> list[Mention]:
     """The text-bound annotations of a `.bionlp`, `.a1` or `.ann` file; see `stated_mention`.
 
     The concept is the annotation's brat normalisation, else an id that is its whole note,
@@ -27,7 +29,7 @@ def read_mentions(path: Path, text: str, set_name: str) -> list[Mention]:
     annotations = []
     normalised: dict[str, list[tuple[str, str]]] = {}
     noted: dict[str, list[tuple[str, str]]] = {}
-    for number, line in enumerate(split_lines([read_text(path)], str(path)), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         line = line.strip()
         if match := _TEXT_BOUND.fullmatch(line):
             annotations.append(match)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crmt.errors import CrmtError
-from crmt.formats._io.decoding import read_text, split_lines
+from crmt.formats._io.source import read_lines
 
 _COLUMNS = 10
 # A contraction, whose words follow it (3-4), or an elided word (3.1).
@@ -23,7 +23,7 @@ class TaggedSentence(NamedTuple):
 
 def read_conllu(path: Path) -> Iterator[TaggedSentence]:
     rows: list[list[str]] = []
-    for number, line in enumerate(split_lines([read_text(path)], str(path)), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         row = line.rstrip().split("\t")
         if row == [""]:
             if rows:

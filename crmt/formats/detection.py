@@ -6,7 +6,6 @@ import re
 from crmt.errors import CrmtError
 from crmt.formats import bioc, conll, jats, pubmed
 from crmt.formats._io.columns import ColumnChoice
-from crmt.formats._io.decoding import is_binary
 from crmt.formats._io.excel import ZIP_MAGIC
 from crmt.formats._io.rows import looks_like_table
 from crmt.formats._io.source import Source
@@ -45,6 +44,7 @@ _XML_START = re.compile(
     r"<(?:[\w.-]+:)?([\w.-]+)",
     re.DOTALL,
 )
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _NBIB_START = re.compile(r"PMID- *[0-9]+ *[\r\n]+[A-Z]{2,4} *- ")
 _PUBTATOR_START = re.compile(
@@ -83,8 +83,8 @@ def detect_format(source: Source, choice: ColumnChoice) -> str:
         return kind
     if _is_json(text):
         return "jsonl"
-    if is_binary(text):
-        raise _unknown(source, "not text. Check that it is the right file, and that it is whole")
+    if len(_CONTROL.findall(text)) > max(3, len(text) // 50):
+        raise _unknown(source, "not text. Check the file, or name its encoding with --encoding")
     if _NBIB_START.match(text):
         return "nbib"
     if _PUBTATOR_START.match(text):

@@ -18,8 +18,8 @@ _LINE_BREAKS = ("\x85", "\u2028", "\u2029")
 
 def read(source: Source, choice: ColumnChoice, *, annotations: bool) -> Iterator[Document]:
     columns: Columns | None = None
-    for count, (line, record) in enumerate(json_stream.records(source), 1):
-        place, fallback_id = f"{source.name}, line {line}", f"{source.stem}-{count}"
+    for count, (place, record) in enumerate(json_stream.records(source), 1):
+        fallback_id = f"{source.stem}-{count}"
         if not isinstance(record, dict):
             raise CrmtError(f'{place}: expected an object such as {{"id": "1", "text": "..."}}.')
         if isinstance(record.get("passages"), list) and choice.text is None:

@@ -8,16 +8,15 @@ from lxml import etree
 
 from crmt.document import GAP, Span
 from crmt.errors import CrmtError
-from crmt.formats._io.decoding import preview
+from crmt.formats._io.source import open_source
 from crmt.formats._io.standoff import Annotation
 
-_HEAD_BYTES = 4096
 _ROOT = re.compile(r"(?:\s|<[?!][^>]*>)*+<(annotations|knowtator-project)[\s/>]")
 
 
 def is_knowtator(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(_ROOT.match(preview(file.read(_HEAD_BYTES))))
+    with open_source(path) as source:
+        return bool(_ROOT.match(source.preview))
 
 
 def read_knowtator(path: Path) -> dict[str, list[Annotation]]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from crmt.document import Document
 from crmt.errors import CrmtError
@@ -13,7 +14,7 @@ from crmt.formats import bioc, conll, jats, jsonl, nbib, pubmed, pubtator, table
 from crmt.formats._io import archives
 from crmt.formats._io.columns import ColumnChoice
 from crmt.formats._io.decoding import decode
-from crmt.formats._io.limits import MAX_DOCUMENT_CHARACTERS, check_document_size
+from crmt.formats._io.limits import check_document_size
 from crmt.formats._io.markup import RecordError
 from crmt.formats._io.source import Source, open_source, split_name, unopenable
 from crmt.formats.detection import (
@@ -39,34 +40,17 @@ _COMPANIONS = frozenset(
 )
 
 
-def read_documents(
-    path: Path,
-    *,
-    id_column: str | None = None,
-    text_column: str | None = None,
-    input_format: str | None = None,
-    annotations: bool = False,
-) -> Iterator[Document]:
-    """Stream the documents in a file, a folder or `STANDARD_INPUT`.
+def read_documents(path: Path, **options: Any) -> Iterator[Document]:
+    """Stream the documents in a file, a folder or `STANDARD_INPUT`. `Reader` has the options.
 
     Of a PMID's records in one PubMed file only the last is given, and none if the file deletes it.
-    With `annotations`, BioC, PubTator and CoNLL documents keep the file's own, as mentions whose
-    set is the annotation's type (see `standoff.stated_mention`).
     """
-    reader = _Reader(ColumnChoice(id_column, text_column), input_format, annotations, history=False)
-    return (record for record in reader.read_path(path) if isinstance(record, Document))
+    return (record for record in Reader(**options).read(path) if isinstance(record, Document))
 
 
-def read_records(
-    path: Path,
-    *,
-    id_column: str | None = None,
-    text_column: str | None = None,
-    input_format: str | None = None,
-) -> Iterator[Document | Deletion]:
+def read_records(path: Path, **options: Any) -> Iterator[Document | Deletion]:
     """Like `read_documents`, but every record in file order, with repeats and deletions."""
-    choice = ColumnChoice(id_column, text_column)
-    return _Reader(choice, input_format, annotations=False, history=True).read_path(path)
+    return Reader(history=True, **options).read(path)
 
 
 def list_files(path: Path) -> list[Path]:
@@ -85,11 +69,21 @@ def list_files(path: Path) -> list[Path]:
 
 
 @dataclass(frozen=True)
-class _Reader:
-    choice: ColumnChoice
-    input_format: str | None
-    annotations: bool
-    history: bool
+class Reader:
+    """How to read documents. What is not stated is told from each file."""
+
+    id_column: str | None = None
+    text_column: str | None = None
+    input_format: str | None = None
+    encoding: str | None = None
+    annotations: bool = False
+    """Whether documents keep their file's annotations, as mentions whose set is the type."""
+    history: bool = False
+    """Whether PubMed's replaced records and deletions are given too."""
+
+    @property
+    def choice(self) -> ColumnChoice:
+        return ColumnChoice(self.id_column, self.text_column)
 
     def __post_init__(self) -> None:
         if self.input_format not in (None, *INPUT_FORMATS):
@@ -98,14 +92,13 @@ class _Reader:
                 f"Choose from {', '.join(INPUT_FORMATS)}."
             )
 
-    def read_path(self, path: Path) -> Iterator[Document | Deletion]:
+    def read(self, path: Path) -> Iterator[Document | Deletion]:
         if path == STANDARD_INPUT:
-            yield from self._read(
-                Source(sys.stdin.buffer, "standard input", "stdin").decompressed()
-            )
+            source = Source(sys.stdin.buffer, "standard input", "stdin", encoding=self.encoding)
+            yield from self._read(source.decompressed())
             return
         for file in list_files(path):
-            with open_source(file) as source:
+            with open_source(file, self.encoding) as source:
                 yield from self._read(source)
 
     def _read(self, source: Source) -> Iterator[Document | Deletion]:
@@ -130,8 +123,7 @@ class _Reader:
     ) -> Iterator[Document | Deletion]:
         found = False
         for member in members:
-            steps = (step for step in member.file_name.split("/") if step not in (".", ".."))
-            if any(map(_is_hidden, steps)) or member.suffix in _COMPANIONS:
+            if archives.is_hidden(member.file_name) or member.suffix in _COMPANIONS:
                 continue
             if member.suffix in DOCUMENT_SUFFIXES or _is_known(member := member.decompressed()):
                 found = True
@@ -165,10 +157,11 @@ class _Reader:
 
 
 def _plain_text(source: Source) -> Document:
-    # A character takes at most four bytes, as does a byte-order mark.
-    content = source.read(4 * (MAX_DOCUMENT_CHARACTERS + 2))
-    check_document_size(len(content) // 4 - 1, source.name)
-    return Document(source.stem, decode(content, source.name))
+    text = ""
+    for chunk in decode(source.chunks(), source.name, source.encoding):
+        text += chunk
+        check_document_size(len(text), source.name)
+    return Document(source.stem, text)
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
@@ -177,7 +170,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
         return
     for name in sorted(os.listdir(folder)):  # noqa: PTH208
         path = folder / name
-        if _is_hidden(name):
+        if archives.is_hidden(name):
             continue
         if path.is_dir():
             yield from _walk(path, ancestors | {real})
@@ -200,7 +193,3 @@ def _is_known(source: Source) -> bool:
         logger.warning("skipped %s", error)
         return False
     return True
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")

@@ -17,7 +17,9 @@ logger = logging.getLogger(__name__)
 FILTER_RECORD = "part.json"
 
 
-def add_ontology(path: Path, model: str | Path, set_name: str) -> tuple[str, SetEntry, bool]:
+def add_ontology(
+    path: Path, model: str | Path, set_name: str, encoding: str | None = None
+) -> tuple[str, SetEntry, bool]:
     """Replace a set's ontology, or add a set that has no corpus.
 
     Returns the set's name as the model spells it, its entry, and whether it is new.
@@ -25,7 +27,7 @@ def add_ontology(path: Path, model: str | Path, set_name: str) -> tuple[str, Set
     with updating(model) as update:
         name = update.spelling_of(new_set_name(set_name, flag="--set"))
         old = update.current.sets.get(name)
-        ontology = read_ontology(path)
+        ontology = read_ontology(path, encoding)
         selection = Selection.from_dict(old.ontology.selection) if old else Selection()
         own = selection.apply(ontology)
         if not own.terms:

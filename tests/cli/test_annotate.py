@@ -150,3 +150,9 @@ def test_a_document_cannot_style_or_steer_the_terminal():
     print_tables([{"id": "\x1b[2J", "mentions": [mention | {"text": "b\x1b[31m"}]}], file)
     assert "\x1b" not in file.getvalue()
     assert "[red]a" in file.getvalue()
+
+
+def test_an_encoding_can_be_named(run_crmt, tmp_path):
+    (tmp_path / "a.txt").write_bytes("α cells".encode("iso8859-7"))
+    result = run_crmt("annotate", tmp_path / "a.txt", "--encoding", "greek")
+    assert json.loads(result.stdout)["text"] == "α cells"

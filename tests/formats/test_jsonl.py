@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
-from crmt.formats._io import json_stream, source
+from crmt.formats._io import source
 from tests.format_samples import AWKWARD, save, texts
 
 
@@ -55,5 +55,4 @@ def test_any_layout_reads_the_same_in_chunks_of_any_size(
     path = save(tmp_path_factory.getbasetemp(), "layout.json", content)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "CHUNK_BYTES", chunk_bytes)
-        patch.setattr(json_stream, "CHUNK_BYTES", chunk_bytes)
-        assert texts(path) == [(str(number), text) for number, text in pairs]
+        assert texts(path, encoding="utf-8") == [(str(number), text) for number, text in pairs]

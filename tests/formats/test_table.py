@@ -118,7 +118,7 @@ def test_parquet_ids_are_strings_and_missing_text_is_empty(tmp_path):
 def test_rows_know_their_lines(tmp_path):
     path = save(tmp_path, "a.csv", 'Terms\n\nTerm ID;Name\nX:1;"a\nb"\n\nX:2\n')
     with open_table(path, ["term_id", "name"]) as table:
-        assert (table.find("label", "name"), table.find("parent")) == (1, None)
+        assert table.header == (3, ["Term ID", "Name"])
         assert list(table.rows) == [(4, ["X:1", "a\nb"]), (7, ["X:2", ""])]
 
 

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
+from crmt.formats._io import source
 from crmt.ontology import reading
 from crmt.ontology.readers.obo import parse_obo
 from crmt.ontology.reading import read_ontology
@@ -98,8 +99,11 @@ def one_term(line):
         OBO.replace("\n", "\r\n").encode(),
         OBO.replace("\n", "  \r").encode(),
         gzip.compress(OBO.encode()),
+        bz2.compress(OBO.encode()),
+        lzma.compress(OBO.encode()),
+        OBO.encode() + b"comment: " + b"." * 300 + b"caf\xe9",
     ],
-    ids=["utf-8", "bom", "utf-16", "cp1252", "crlf", "cr", "gzip"],
+    ids=["utf-8", "bom", "utf-16", "cp1252", "crlf", "cr", "gzip", "bzip2", "xz", "stray byte"],
 )
 def test_obo_reads_the_same_however_it_is_saved(read, content):
     ontology = read(content)
@@ -109,7 +113,7 @@ def test_obo_reads_the_same_however_it_is_saved(read, content):
 
 
 def test_block_size_changes_nothing(read, monkeypatch):
-    monkeypatch.setattr(reading, "_BLOCK_BYTES", 7)
+    monkeypatch.setattr(source, "CHUNK_BYTES", 17)
     assert read(OBO).terms == TERMS
 
 
@@ -231,22 +235,20 @@ def test_workbook(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "columns headed id and name"),
+        ("", "empty"),
         ("Some prose.\n", "columns headed id and name"),
         ("format-version: 1.2\n", "no classes"),
         ('<?xml version="1.0"?><rdf:RDF/>', "robot convert"),
         ('{\n"graphs": [', "line 2: the JSON is broken"),
         ('{"graphs": [{"nodes": [{"id": 3}]}]}', "not an OBO Graph"),
         ('{"a":' * 100_000, "nested too deeply"),
-        ("id,name\nA:1,ache, dull\n", "row 2: it has more than 2 cells"),
+        ("id,name\nA:1,ache, dull\n", "line 2: 3 cells under a header of 2"),
         ("id,name\nA:1,pain\n,ache\n", "row 3: a row needs a name and an id"),
-        ('id,name\nA:1,"pain\nA:2,ache\n', "Check its quotes"),
-        (gzip.compress(OBO.encode())[:-20], "damaged"),
-        (b"PK\x03\x04 and no more", "damaged"),
-        (bz2.compress(OBO.encode()), "only gzip and zip"),
-        (lzma.compress(OBO.encode()), "only gzip and zip"),
+        ('id,name\nA:1,"pain\nA:2,ache\n', "a quoted cell is not closed"),
+        (gzip.compress(OBO.encode())[:-20], "truncated or corrupt"),
+        (b"PK\x03\x04 and no more", "truncated or corrupt"),
     ],
-    ids=range(14),
+    ids=range(12),
 )
 def test_bad_files_get_a_message(read, content, message):
     with pytest.raises(CrmtError, match=message):
@@ -258,7 +260,7 @@ def test_an_encrypted_or_deflate64_zip_gets_a_message(tmp_path, field, value):
     with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
         archive.writestr("x.obo", OBO)
         setattr(archive.getinfo("x.obo"), field, value)
-    with pytest.raises(CrmtError, match="cannot be unzipped"):
+    with pytest.raises(CrmtError, match=r"encrypted|method is not supported"):
         read_ontology(tmp_path / "x.zip")
 
 

@@ -1,5 +1,6 @@
 """The members of tar and zip archives, as streams. Nothing is ever unpacked onto the disk."""
 
+import re
 import tarfile
 import zipfile
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from typing import Any
 from crmt.errors import CrmtError
 from crmt.formats._io.limits import check_record_size
 from crmt.formats._io.source import DAMAGE, Source
+
+_HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|~\$|(__MACOSX|Thumbs\.db|desktop\.ini)(/|$))")
 
 
 class _CheckedHeader(tarfile.TarInfo):
@@ -52,6 +55,11 @@ def zip_members(source: Source) -> Iterator[Source]:
                             yield _member(content, member.filename, source)
         except (*DAMAGE, NotImplementedError, ValueError) as error:
             raise source.damaged(error) from error
+
+
+def is_hidden(path: str) -> bool:
+    """Whether a file, or a folder on the path to it, is one that systems and programs hide."""
+    return bool(_HIDDEN.search(path))
 
 
 def _member(content: Any, path: str, archive: Source) -> Source:

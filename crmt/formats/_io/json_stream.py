@@ -1,138 +1,83 @@
 """The records in JSON Lines or in one big JSON value, read without holding the whole file."""
 
-import json
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
+
+import ijson
 
 from crmt.errors import CrmtError
 from crmt.formats._io.limits import check_record_size
-from crmt.formats._io.source import CHUNK_BYTES, Source
+from crmt.formats._io.source import Source
 
 _WRAPPERS = ("documents", "PubTator3")
-_CONTENT = re.compile(r"[^\s\ufeff]")
-# Numbers stay as they are spelled, because ids are strings.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-_LONGEST_TOKEN = len("-Infinity") + 3
+# Python writes NaN for a missing value, and half characters. A strict parser takes neither.
+_NOT_A_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)\b')
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
-def records(source: Source) -> Iterator[tuple[int, Any]]:
-    """Each record with its line: top-level values, and the items of a list or a BioC collection."""
-    scanner = _Scanner(source)
-    while scanner.peek():
-        if scanner.peek() == "[":
-            for _ in scanner.items("]"):
-                yield from _unwrap(scanner)
-        else:
-            yield from _unwrap(scanner)
+def records(source: Source) -> Iterator[tuple[str, Any]]:
+    """Each record with its place: top-level values, or the items of a list or BioC collection."""
+    parser = _Parser(source)
+    try:
+        for first in parser.events:
+            for event in parser.inside() if first[0] == "start_array" else [first]:
+                for record in parser.records(*event):
+                    parser.size = 0
+                    yield record
+    except (ijson.JSONError, RecursionError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise CrmtError(
+            f"{parser.place}: the JSON is broken or cut short "
+            f"({'it is nested too deeply' if isinstance(error, RecursionError) else reason}). "
+            "Correct it, or use --input-format text if the file is plain text."
+        ) from error
 
 
-def _unwrap(scanner: "_Scanner") -> Iterator[tuple[int, Any]]:
-    is_object = scanner.peek() == "{"
-    line, start = scanner.line, scanner.offset
-    if not is_object:
-        yield line, scanner.value()
-        return
-    fields = {}
-    wrapper = False
-    for _ in scanner.items("}"):
-        if scanner.peek() != '"':
-            raise scanner.broken("expected a name in double quotes")
-        key = scanner.value()
-        scanner.expect(":")
-        if key in _WRAPPERS and scanner.peek() == "[":
-            wrapper = True
-            for _ in scanner.items("]"):
-                scanner.peek()
-                yield scanner.line, scanner.value()
-            start = scanner.offset
-        else:
-            fields[key] = scanner.value()
-            check_record_size(scanner.offset - start, scanner.place)
-    if not wrapper:
-        yield line, fields
-
-
-class _Scanner:
-    """Steps through the outer levels of JSON, and leaves whole values to the standard decoder."""
+class _Parser:
+    """Builds values from ijson's events. `size` counts the bytes since the last record."""
 
     def __init__(self, source: Source) -> None:
-        self.line = 1
-        self.offset = 0
-        self._name = source.name
-        self._chunks = source.text_chunks()
-        self._text = ""
-        self._position = 0
+        self.place, self.size = source.name, 0
+        self.events = self._events(source)
 
-    @property
-    def place(self) -> str:
-        return f"{self._name}, line {self.line}"
+    def inside(self) -> Iterator[tuple[str, Any]]:
+        """The first event of each item, or each key, in the list or object that is open."""
+        return takewhile(lambda event: not event[0].startswith("end_"), self.events)
 
-    def peek(self) -> str:
-        """The next character that is not white space, or nothing at the end."""
-        while not (match := _CONTENT.search(self._text, self._position)):
-            self._advance(len(self._text))
-            if not self._read_more():
-                return ""
-        self._advance(match.start())
-        return match[0]
-
-    def expect(self, character: str) -> None:
-        if self.peek() != character:
-            raise self.broken(f"expected {character!r}")
-        self._advance(self._position + 1)
-
-    def items(self, closer: str) -> Iterator[None]:
-        """Enter a list or an object, and stop before each item for the caller to take it."""
-        self._advance(self._position + 1)
-        while self.peek() != closer:
-            yield
-            if self.peek() != closer:
-                self.expect(",")
-        self.expect(closer)
-
-    def value(self) -> Any:
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._position)
-            except json.JSONDecodeError as error:
-                cut_off = error.msg.startswith("Unterminated") or self._near_end(error.pos)
-                if not (cut_off and self._read_more()):
-                    self._advance(error.pos)
-                    raise self.broken(re.sub("( starting)? at$", "", error.msg.lower())) from error
-            except RecursionError:
-                raise self.broken("it is nested too deeply") from None
+    def records(self, event: str, value: Any) -> Iterator[tuple[str, Any]]:
+        place, fields, is_wrapper = self.place, {}, False
+        for _, key in self.inside() if event == "start_map" else ():
+            first = next(self.events)
+            if key in _WRAPPERS and first[0] == "start_array":
+                is_wrapper = True
+                yield from ((self.place, self._value(*item)) for item in self.inside())
             else:
-                # A number may go on in the next chunk.
-                if not (self._near_end(end) and self._read_more()):
-                    self._advance(end)
-                    return value
+                fields[key] = self._value(*first)
+        if not is_wrapper:
+            yield place, fields if event == "start_map" else self._value(event, value)
 
-    def broken(self, reason: str) -> CrmtError:
-        return CrmtError(
-            f"{self.place}: the JSON is broken or cut short ({reason}). "
-            "Correct it, or use --input-format text if the file is plain text."
-        )
+    def _value(self, event: str, value: Any) -> Any:
+        if event == "start_map":
+            return {key: self._value(*next(self.events)) for _, key in self.inside()}
+        if event == "start_array":
+            return [self._value(*item) for item in self.inside()]
+        return str(value) if event == "number" else value  # ids are strings
 
-    def _near_end(self, position: int) -> bool:
-        return len(self._text) - position < _LONGEST_TOKEN
-
-    def _advance(self, position: int) -> None:
-        self.line += self._text.count("\n", self._position, position)
-        self.offset += position - self._position
-        self._position = position
-
-    def _read_more(self) -> bool:
-        """Double what is unread, so that a long value is parsed only a few times."""
-        unread = len(self._text) - self._position
-        check_record_size(unread, self.place)
-        added, size = [], 0
-        for chunk in self._chunks:
-            added.append(chunk)
-            size += len(chunk)
-            if size >= max(unread, CHUNK_BYTES):
-                break
-        if size:
-            self._text, self._position = "".join([self._text[self._position :], *added]), 0
-        return size > 0
+    def _events(self, source: Source) -> Iterator[tuple[str, Any]]:
+        events, line, is_blank = ijson.sendable_list(), 1, True
+        parser = ijson.basic_parse_coro(events, multiple_values=True)
+        for block in source.blocks(ends="\n,"):
+            is_blank = is_blank and not block.strip()
+            block = _ESCAPE.sub(lambda match: match[1] or r"\ufffd", block)
+            for piece in _NOT_A_NUMBER.sub(r"\1null", block).encode().splitlines(keepends=True):
+                self.place, self.size = f"{source.name}, line {line}", self.size + len(piece)
+                check_record_size(self.size, self.place)
+                parser.send(piece.removeprefix("\ufeff".encode()) or b" ")
+                yield from events
+                events.clear()
+                line += piece.endswith(b"\n")
+        if not is_blank:
+            parser.close()
+        yield from events

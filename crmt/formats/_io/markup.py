@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from lxml import etree
 
 from crmt.errors import CrmtError
+from crmt.formats._io.decoding import decode
 from crmt.formats._io.limits import check_record_size
 from crmt.formats._io.source import Source
 
@@ -50,7 +51,7 @@ def records(
     pending = 0
     started = found = False
     try:
-        for chunk in source.text_chunks(_declared_encoding(source)):
+        for chunk in decode(source.chunks(), source.name, source.encoding or _declared(source)):
             parser.feed((chunk if started else chunk.lstrip()).encode())
             started = started or bool(chunk.strip())
             _raise_fatal_error(parser)
@@ -127,8 +128,8 @@ def _entity_text(entity: etree._Entity, parent: Element) -> str:
     return text
 
 
-def _declared_encoding(source: Source) -> str | None:
-    """Editors save a file again without changing its declaration, so only rare ones are trusted."""
+def _declared(source: Source) -> str | None:
+    """The declared encoding, if it is a rare one: editors change the common ones unsaid."""
     declaration = _DECLARED_ENCODING.match(source.head)
     try:
         name = codecs.lookup(declaration[1].decode()).name if declaration else "utf-8"

@@ -17,7 +17,7 @@ from crmt.formats._io import excel
 from crmt.formats._io.limits import MAX_DOCUMENT_CHARACTERS, check_record_size
 from crmt.formats._io.source import Source, open_source
 
-_SAMPLE_ROWS = 40
+_SAMPLE_ROWS = 60
 _DELIMITERS = "\t,;|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*\s*\Z")
@@ -34,13 +34,12 @@ class Table:
     """`rows` are those under the header that are not blank, each as wide as `columns`."""
 
     name: str
-    columns: list[str]
+    header: Row
     rows: Iterator[Row]
 
-    def find(self, *names: str) -> int | None:
-        """The position of the first of these columns that the table has; see `column_key`."""
-        keys = [column_key(column) for column in self.columns]
-        return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
+    @property
+    def columns(self) -> list[str]:
+        return self.header.cells
 
 
 def column_key(name: str) -> str:
@@ -56,20 +55,22 @@ def open_table(path: Path, expected: Collection[str]) -> Iterator[Table]:
 
 
 @contextmanager
-def table_in(source: Source, expected: Collection[str]) -> Iterator[Table]:
+def table_in(source: Source, expected: Collection[str], comment: str = "") -> Iterator[Table]:
+    """The table in a source. Rows under the header that start with `comment` are left out."""
     keys = set(map(column_key, expected))
     if source.head.startswith(excel.ZIP_MAGIC):
         with excel.open_sheets(source) as sheets:
-            samples = {name: _sample(map(Row._make, rows())) for name, rows in sheets.items()}
+            samples = {name: _sample(map(Row._make, read())) for name, read in sheets.items()}
             filled = [name for name, sample in samples.items() if sample]
             name = max(filled, key=lambda name: _fit(samples[name], keys)[0], default=None)
             if name is None:
                 raise _empty(source.name)
             place = f"{source.name}, sheet {name!r}" if len(filled) > 1 else source.name
-            yield _table(place, map(Row._make, sheets[name]()), keys, ragged=True)
+            yield _table(place, map(Row._make, sheets[name]()), keys, comment, ragged=True)
     else:
         dialect, _ = _choose_dialect(source.preview, keys)
-        yield _table(source.name, _split(source.lines(), dialect, source.name), keys, ragged=False)
+        rows = _split(source.lines(), dialect, source.name)
+        yield _table(source.name, rows, keys, comment, ragged=False)
 
 
 def looks_like_table(text: str, expected: Collection[str]) -> bool:
@@ -170,7 +171,7 @@ def _split_leniently(line: str, dialect: _Dialect) -> list[str] | None:
         return None
 
 
-def _table(name: str, rows: Iterable[Row], keys: set[str], *, ragged: bool) -> Table:
+def _table(name: str, rows: Iterable[Row], keys: set[str], comment: str, *, ragged: bool) -> Table:
     filled = (row for row in rows if _width(row.cells))
     sample = _sample(filled)
     if not sample:
@@ -180,6 +181,8 @@ def _table(name: str, rows: Iterable[Row], keys: set[str], *, ragged: bool) -> T
 
     def body() -> Iterator[Row]:
         for number, cells in chain(sample[position + 1 :], filled):
+            if comment and cells[0].startswith(comment):
+                continue
             if not ragged and _width(cells[len(columns) :]):
                 raise CrmtError(
                     f"{name}, line {number}: {len(cells)} cells under a header of {len(columns)}. "
@@ -190,7 +193,7 @@ def _table(name: str, rows: Iterable[Row], keys: set[str], *, ragged: bool) -> T
             if any(a.strip("\ufeff ") != b for a, b in zip(cells, columns, strict=True)):
                 yield Row(number, cells)
 
-    return Table(name, columns, body())
+    return Table(name, Row(sample[position].number, columns), body())
 
 
 def _header_position(sample: Sequence[Row], keys: set[str]) -> int:

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import tarfile
@@ -36,15 +37,22 @@ class Readable(Protocol):
 class Source:
     """A named stream whose first bytes, `head`, can be looked at before it is read.
 
-    `container` is the source that this one is unpacked from. `name` is for messages.
+    `name` is for messages. `container` is the source that this one is unpacked from, whose
+    `encoding` it shares.
     """
 
     def __init__(
-        self, stream: Readable, name: str, file_name: str, container: "Source | None" = None
+        self,
+        stream: Readable,
+        name: str,
+        file_name: str,
+        container: "Source | None" = None,
+        encoding: str | None = None,
     ) -> None:
         self.name = name
         self.file_name = file_name
         self.stem, self.suffix = split_name(file_name)
+        self.encoding: str | None = container.encoding if container else encoding
         self.depth: int = container.depth + 1 if container else 0
         if self.depth > limits.MAX_CONTAINERS:
             raise CrmtError(
@@ -58,7 +66,8 @@ class Source:
 
     @cached_property
     def preview(self) -> str:
-        return decoding.preview(self.head)
+        """The head as text, for telling the format."""
+        return "".join(decoding.decode([self.head], self.name, self.encoding, "replace"))
 
     def decompressed(self) -> "Source":
         for magic, decompress in _DECOMPRESSORS.items():
@@ -75,11 +84,25 @@ class Source:
     def chunks(self) -> Iterator[bytes]:
         return iter(lambda: self.read(CHUNK_BYTES), b"")
 
-    def text_chunks(self, encoding: str | None = None) -> Iterator[str]:
-        return decoding.decode_chunks(self.chunks(), self.name, encoding)
+    def blocks(self, ends: str = "\n\r", errors: str = "strict") -> Iterator[str]:
+        """The text in blocks, each but the last ending in one of the characters `ends`."""
+        held = ""
+        for chunk in decoding.decode(self.chunks(), self.name, self.encoding, errors):
+            # The last character may be the first half of a CRLF.
+            if cut := max(chunk.rfind(end, 0, len(chunk) - (end == "\r")) for end in ends) + 1:
+                yield held + chunk[:cut]
+                held = ""
+            held += chunk[cut:]
+            limits.check_record_size(len(held), self.name)
+        yield held
 
     def lines(self) -> Iterator[str]:
-        return decoding.split_lines(self.text_chunks(), self.name)
+        """The lines with their ends. Only LF, CRLF and CR end one, unlike in `str.splitlines`."""
+        blank = 0
+        for block in self.blocks():
+            blank = 0 if block.strip() else blank + len(block)
+            limits.check_blank_run(blank, self.name)
+            yield from io.StringIO(block, newline="")
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -117,13 +140,18 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[Source]:
+def open_source(path: Path, encoding: str | None = None) -> Iterator[Source]:
     try:
         file = path.open("rb")
     except OSError as error:
         raise unopenable(path, error) from error
     with file:
-        yield Source(file, str(path), path.name).decompressed()
+        yield Source(file, str(path), path.name, encoding=encoding).decompressed()
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    with open_source(path, encoding) as source:
+        yield from source.lines()
 
 
 def unopenable(path: Path, error: OSError) -> CrmtError:

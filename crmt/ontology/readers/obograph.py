@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from crmt.errors import CrmtError
@@ -19,20 +18,20 @@ _REPLACED_BY = "IAO:0100001"
 _Record = Mapping[str, Any]
 
 
-def parse_obograph(text: str, path: Path) -> Ontology:
+def parse_obograph(text: str, name: str) -> Ontology:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         raise CrmtError(
-            f"{path}, line {error.lineno}: the JSON is broken ({error.msg}). Get the file again."
+            f"{name}, line {error.lineno}: the JSON is broken ({error.msg}). Get the file again."
         ) from error
     except RecursionError as error:
-        raise CrmtError(f"{path}: the JSON is nested too deeply to be an ontology.") from error
+        raise CrmtError(f"{name}: the JSON is nested too deeply to be an ontology.") from error
     try:
         return _ontology(document["graphs"])
     except (LookupError, TypeError, AttributeError) as error:
         raise CrmtError(
-            f'{path}: this JSON is not an OBO Graph, which has "graphs" of "nodes" with an "id" '
+            f'{name}: this JSON is not an OBO Graph, which has "graphs" of "nodes" with an "id" '
             "each. Convert it with `robot convert`, or save a table of ids and names."
         ) from error
 
