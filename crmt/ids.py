@@ -65,8 +65,3 @@ def base_id(identifier: str) -> str:
 def mirrored_id(identifier: str) -> str:
     """`SO_EXT:0000704` for `SO:0000704`."""
     return identifier.replace(":", "_EXT:", 1)
-
-
-def has_mirrors(set_name: str) -> bool:
-    """Whether a set's mirrored ids stand for base ids. GO_MF_EXT's are classes of their own."""
-    return set_name.upper().endswith("_EXT") and set_name.upper() != "GO_MF_EXT"

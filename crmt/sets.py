@@ -1,13 +1,42 @@
-"""The names of annotation sets, and the `--sets` shorthand."""
+"""Annotation sets: the rules of those that crmt knows, and the `--sets` shorthand."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.resources import files
 from typing import TypeVar
 
-from crmt.errors import CrmtError
+import yaml
 
-CORE = ("CHEBI", "CL", "GO_BP", "GO_CC", "GO_MF", "MOP", "NCBITaxon", "PR", "SO", "UBERON")
-EXTENSIONS = tuple(f"{name}_EXT" for name in CORE)
+from crmt.errors import CrmtError
+from crmt.settings import Settings
+
+
+class SetRules(Settings):
+    """What is particular to a set. One of a user's own has these defaults."""
+
+    group: str = ""
+    """The word that stands for it and its like in `--sets`."""
+    extends: str = ""
+    """The set whose rules it starts from, and to which it adds CRAFT's extension classes."""
+    prefixes: tuple[str, ...] = ()
+    namespace: str = ""
+    excluded_subtrees: tuple[str, ...] = ()
+    """These three choose its concepts, as `ontology.selection` explains."""
+    mirrors: bool = False
+    """Whether an id such as `SO_EXT:0000704` stands for `SO:0000704`."""
+    mirrors_all: bool = False
+    """Whether every class has such an id, where CRAFT's list of those that do is absent."""
+
+
+_STATED = yaml.safe_load((files("crmt") / "data" / "sets.yaml").read_bytes())
+KNOWN_SETS = {
+    name: SetRules(**_STATED.get(own.get("extends"), {}) | own) for name, own in _STATED.items()
+}
+GROUPS = {
+    group: tuple(name for name, rules in KNOWN_SETS.items() if rules.group == group)
+    for group in dict.fromkeys(rules.group for rules in KNOWN_SETS.values())
+}
+CORE, EXTENSIONS = GROUPS["core"], GROUPS["extensions"]
 
 _SET_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
@@ -24,7 +53,7 @@ def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> t
     if choice is None:
         return tuple(available)
     words = choice.split(",") if isinstance(choice, str) else choice
-    meanings: dict[str, Sequence[str]] = {"core": CORE, "extensions": EXTENSIONS, "all": available}
+    meanings: dict[str, Sequence[str]] = {**GROUPS, "all": available}
     meanings |= {name.lower(): [name] for name in available}
     choices = f"Choose from {', '.join(available)}, or say all."
     chosen: set[str] = set()
@@ -38,17 +67,32 @@ def choose_sets(choice: SetChoice, available: Sequence[str], *, owner: str) -> t
     return tuple(name for name in available if name in chosen)
 
 
+def in_reading_order(names: Iterable[str], reads: Mapping[str, Sequence[str]]) -> list[str]:
+    """The sets, each after those that it reads. A set that `reads` has no key for is left out."""
+    order = []
+    for name in filter(reads.__contains__, names):
+        order += [
+            *in_reading_order(reads[name], {k: v for k, v in reads.items() if k != name}),
+            name,
+        ]
+    return list(dict.fromkeys(order))
+
+
 def value_for(set_name: str, values: Mapping[str, _Value], default: _Value) -> _Value:
     """The set's own value, whatever the letter case of its key. The last such key counts."""
     return {name.lower(): value for name, value in values.items()}.get(set_name.lower(), default)
 
 
+def rules_of(set_name: str) -> SetRules:
+    return value_for(set_name, KNOWN_SETS, SetRules())
+
+
 def new_set_name(name: str, *, flag: str = "--sets") -> str:
-    """Check a name that the user made up. One of CRAFT's gets its usual letter case."""
+    """Check a name that the user made up. A known one gets its usual letter case."""
     name = name.strip()
     if not _SET_NAME.fullmatch(name) or name.lower() in ("core", "extensions", "all"):
         raise CrmtError(
             f"{name!r} cannot name a new set. Give {flag} one name of your own, made of letters, "
             "digits, _ and -, such as DOID."
         )
-    return next((known for known in CORE + EXTENSIONS if known.lower() == name.lower()), name)
+    return next((known for known in KNOWN_SETS if known.lower() == name.lower()), name)

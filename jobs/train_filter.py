@@ -87,8 +87,8 @@ def main() -> None:
 
     training_sets, scorers, examples = {}, {}, {}
     for name in CORE:
-        ontology = corpus.ontology(name)
-        index = Index.build(corpus.selection(name).apply(ontology))
+        ontology = corpus.vocabulary(name).read()
+        index = Index.build(corpus.vocabulary(name).selection.apply(ontology))
         lexicons = Lexicons(index.names, build_memory([], index))
         documents = corpus.documents(name, corpus.training_ids)
         training_sets[name] = TrainingSet(name, documents, batch, index, lexicons)

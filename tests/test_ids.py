@@ -1,6 +1,7 @@
 import pytest
 
-from crmt.ids import base_id, has_mirrors, to_curie, to_iri
+from crmt.ids import base_id, to_curie, to_iri
+from crmt.sets import rules_of
 
 OBO = "http://purl.obolibrary.org/obo/"
 
@@ -35,4 +36,8 @@ def test_only_mirrors_lose_their_ext():
     assert base_id("PR_EXT:Q9Z0J4") == "PR:Q9Z0J4"
     for concept in ("SO_EXT:sequence", "GO_PR_EXT:0001", "PR_EXT:E2F", "PR_EXT:PKC", "SO:1"):
         assert base_id(concept) == concept
-    assert [has_mirrors(name) for name in ("SO_EXT", "SO", "GO_MF_EXT")] == [True, False, False]
+    assert [rules_of(name).mirrors for name in ("SO_EXT", "SO", "GO_MF_EXT")] == [
+        True,
+        False,
+        False,
+    ]

@@ -9,5 +9,5 @@ def make_training_set(documents, ontology, sources=None):
 
 def toy_training_set(toy_craft):
     corpus = open_corpus(toy_craft)
-    ontology = corpus.selection("CL").apply(corpus.ontology("CL"))
+    ontology = corpus.vocabulary("CL").concepts()
     return make_training_set(corpus.documents("CL", corpus.training_ids), ontology)

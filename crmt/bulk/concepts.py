@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from crmt.bulk.files import DAMAGE, open_parquet, reason
 from crmt.bulk.output import concept_file
 from crmt.errors import CrmtError
-from crmt.ids import base_id, has_mirrors, mirrored_id, to_curie
+from crmt.ids import base_id, mirrored_id, to_curie
+from crmt.sets import rules_of
 from crmt.storage.folder import Folder
 
 
@@ -45,7 +46,7 @@ def choose_concepts(
 
 def _spellings(concept: str, set_name: str) -> list[str]:
     curie = to_curie(concept.strip())
-    return [curie, base_id(curie), mirrored_id(curie)] if has_mirrors(set_name) else [curie]
+    return [curie, base_id(curie), mirrored_id(curie)] if rules_of(set_name).mirrors else [curie]
 
 
 def _read_hierarchy(out: Folder, set_name: str) -> pa.Table:

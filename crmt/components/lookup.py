@@ -7,9 +7,9 @@ from typing import Literal, Self
 import numpy as np
 
 from crmt.components.context import TrainingContext
-from crmt.components.matches import known_words, longer_names, word_code
+from crmt.components.matches import MatchLimits, known_words, longer_names, word_code
 from crmt.components.spans import SPAN
-from crmt.components.stored import StoredPart
+from crmt.components.stored import StoredPart, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
@@ -24,7 +24,8 @@ from crmt.text.tokens import Tokens
 
 _SHARE = np.dtype([("key", "u8"), ("share", "f4")])
 _FEWEST_DOCUMENTS = 4
-_LEAST_PROBABILITY = 0.1
+# They shape a name's code, but not whether it has one.
+_ANY_LIMITS = MatchLimits()
 
 
 class LookupSettings(Settings):
@@ -37,6 +38,7 @@ class Lookup:
 
     shares: Table
     """The share of documents that use each common stem."""
+    least_probability: float = 0.1
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: LookupSettings, context: TrainingContext) -> Self:
@@ -55,23 +57,26 @@ class Lookup:
     def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
         known = known_words(batch.words, lexicons.names)
         longer = longer_names(batch.arrays, batch.runs, lexicons.names, known, False)
-        return _name_spans(batch.arrays, lexicons.names, longer, self.shares)
+        return _name_spans(
+            batch.arrays, lexicons.names, longer, self.shares, self.least_probability
+        )
 
     def save(self, folder: Path) -> None:
         save_array(folder, "shares", self.shares.entries)
+        save_record(folder, "lookup", {"least_probability": self.least_probability})
 
     @classmethod
     def load(cls, part: StoredPart, settings: LookupSettings) -> Self:
-        return cls(make_table(load_array(part.folder, "shares")))
+        return cls(make_table(load_array(part.folder, "shares")), **part.record("lookup"))
 
 
 @kernel
-def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table) -> Array:
+def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table, floor: float) -> Array:
     tokens, words = arrays.tokens, arrays.words
     is_name = np.empty(len(words), np.bool_)
     rarity = np.zeros(len(words), np.float32)
     for w in range(len(words)):
-        is_name[w] = word_code(words, w, names, SHARED) > 0
+        is_name[w] = word_code(words, w, names, SHARED, _ANY_LIMITS) > 0
         first, last = find(shares, words[w]["stem"])
         if words[w]["bag"] != NO_KEY:
             rarity[w] = 1 - shares.entries[first]["share"] if first < last else 1
@@ -83,7 +88,7 @@ def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table) -> A
     for start in range(len(tokens)):
         for end in (start + is_name[tokens[start]["word"]], np.int64(ends[start])):
             if end > start:
-                span, probability = spans[count], _LEAST_PROBABILITY
+                span, probability = spans[count], floor
                 for i in range(start, end):
                     probability = max(probability, rarity[tokens[i]["word"]])
                 span["start"], span["end"], span["probability"] = start, end, probability

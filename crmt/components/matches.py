@@ -1,7 +1,11 @@
-"""Dictionary evidence for each token: the longest name over it, and what it abbreviates."""
+"""Dictionary features for each token: the longest name over it, and what it abbreviates."""
+
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from crmt.components.stored import StoredPart, save_record
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
@@ -15,21 +19,40 @@ from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import CAPITALISED, CONTENT, STOP, UPPER
 
 # A token has one code in each channel. Code 0 says nothing.
-GLUE, NAMES, MEMORY, ABBREVIATION, ECHO = range(5)
-CHANNELS = 5
+CHANNEL_NAMES = ("glue", "names", "memory", "abbreviation", "echo")
+CHANNELS = len(CHANNEL_NAMES)
+GLUE, NAMES, MEMORY, ABBREVIATION, ECHO = range(CHANNELS)
 CODES = 128
 
 _NO_MATCH, _STEMS, _OTHER_CASE, _SAME_CASE = range(4)
 _FIRST, _INSIDE, _LAST = 2, 3, 4
-_SHORT_NAME = 3
-_LONG_WORD = 9
-_LONG_NAME = 13
 _BY_CORE = 60
 _IS_LONG = 64
 
 
+class MatchLimits(NamedTuple):
+    """The constants behind the codes. A trained detector stores its own."""
+
+    short_name: int = 3
+    long_word: int = 9
+    long_name: int = 13
+    """These three are in characters."""
+    familiar: tuple[int, int, int] = (3, 20, 200)
+    """The numbers of names at which a word's familiarity goes up a step."""
+
+    @classmethod
+    def load(cls, part: StoredPart) -> "MatchLimits":
+        record = part.record("matches")
+        part.require(record, cls._fields)
+        record["familiar"] = tuple(record["familiar"])
+        return cls(**record)
+
+    def save(self, folder: Path) -> None:
+        save_record(folder, "matches", self._asdict())
+
+
 @kernel
-def familiarity(words: Array, names: Table) -> Array:
+def familiarity(words: Array, names: Table, limits: MatchLimits) -> Array:
     """For each word: how many names have it and how many end in it, each on a scale of 0 to 4,
     and a word that makes a name with it, as "complex" does with "dynein"."""
     facts = np.zeros((len(words), 3), np.uint64)
@@ -38,7 +61,8 @@ def familiarity(words: Array, names: Table) -> Array:
             first, last = find(names, combine(words[w]["bag"], kind))
             if first < last and names.entries[first]["source"] == SHARED:
                 detail = names.entries[first]["detail"]
-                scale = 1 + (detail >= 3) + (detail >= 20) + (detail >= 200)
+                few, some, many = limits.familiar
+                scale = 1 + (detail >= few) + (detail >= some) + (detail >= many)
                 facts[w, column] = detail if kind == PARTIAL else scale
             elif kind == WORD:
                 break
@@ -55,13 +79,13 @@ def known_words(words: Array, lexicon: Table) -> Array:
     return known
 
 
-def token_codes(batch: Batch, lexicons: Lexicons) -> Array:
+def token_codes(batch: Batch, lexicons: Lexicons, limits: MatchLimits) -> Array:
     arrays = batch.arrays
     codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
     for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
         known = known_words(arrays.words, lexicon)
         names = longer_names(arrays, batch.runs, lexicon, known, lexicons.cross_fit)
-        _mark_names(arrays, lexicon, names, lexicons.cross_fit, codes[channel])
+        _mark_names(arrays, lexicon, names, lexicons.cross_fit, limits, codes[channel])
     _mark_glue_and_short_forms(arrays, batch.forms, codes)
     _mark_echoes(arrays, batch.terms, codes)
     return codes
@@ -142,7 +166,7 @@ def longer_names(
 
 
 @tiny_step
-def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
+def word_code(words: Array, w: int, lexicon: Table, held_out: int, limits: MatchLimits) -> int:
     """The code of a word that is a name by itself, or is one without its prefix."""
     word = words[w]
     if word["bag"] == NO_KEY:
@@ -151,7 +175,7 @@ def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
     quality = _match(lexicon, add_word(empty_phrase(), word), has_capitals, held_out)
     if quality:
         length: int = word["length"]
-        return 8 * (length <= _SHORT_NAME) + _IS_LONG * (length >= _LONG_WORD) + quality
+        return 8 * (length <= limits.short_name) + _IS_LONG * (length >= limits.long_word) + quality
     if word["core"] < 0:
         return 0
     quality = _match(lexicon, add_word(empty_phrase(), words[word["core"]]), False, held_out)
@@ -160,25 +184,25 @@ def word_code(words: Array, w: int, lexicon: Table, held_out: int) -> int:
 
 @kernel
 def _mark_names(
-    arrays: Tokens, lexicon: Table, names: Array, cross_fit: bool, codes: Array
+    arrays: Tokens, lexicon: Table, names: Array, cross_fit: bool, limits: MatchLimits, codes: Array
 ) -> None:
-    """A code tells the name's quality, and the token's place: alone, first, inside or last."""
+    """A code tells the name's quality, and the token's position: alone, first, inside or last."""
     tokens, words = arrays.tokens, arrays.words
     alone = np.empty(len(words), np.uint8)
     for w in range(len(words)):
-        alone[w] = word_code(words, w, lexicon, SHARED)
+        alone[w] = word_code(words, w, lexicon, SHARED, limits)
     for i in range(len(tokens)):
         codes[i] = alone[np.uint32(tokens[i]["word"])]
         if cross_fit and codes[i]:
-            codes[i] = word_code(words, tokens[i]["word"], lexicon, tokens[i]["document"])
+            codes[i] = word_code(words, tokens[i]["word"], lexicon, tokens[i]["document"], limits)
     lengths = np.zeros(len(tokens), np.uint8)
     for n in range(len(names)):
         start, end, quality = names[n, 0], names[n, 1], names[n, 2]
-        is_long = tokens[end - 1]["end"] - tokens[start]["start"] >= _LONG_NAME
+        is_long = tokens[end - 1]["end"] - tokens[start]["start"] >= limits.long_name
         for i in range(start, end):
             if end - start > lengths[i]:
-                place = _FIRST if i == start else _LAST if i == end - 1 else _INSIDE
-                lengths[i], codes[i] = end - start, _IS_LONG * is_long + 8 * place + quality
+                position = _FIRST if i == start else _LAST if i == end - 1 else _INSIDE
+                lengths[i], codes[i] = end - start, _IS_LONG * is_long + 8 * position + quality
 
 
 @step
@@ -205,7 +229,7 @@ def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> No
 
 
 @tiny_step
-def _place_of(code: int) -> int:
+def _position_of(code: int) -> int:
     return code % _IS_LONG // 8
 
 
@@ -216,13 +240,13 @@ def _mark_echoes(arrays: Tokens, terms: Array, codes: Array) -> None:
     roles = np.zeros(len(terms), np.uint8)
     for i in range(len(terms)):
         for channel in (NAMES, MEMORY):
-            place = _place_of(codes[channel, i])
-            if place in (_FIRST, _LAST) and arrays.tokens[i]["kind"] == CONTENT:
-                roles[terms[i]] |= 1 if place == _FIRST else 2
+            position = _position_of(codes[channel, i])
+            if position in (_FIRST, _LAST) and arrays.tokens[i]["kind"] == CONTENT:
+                roles[terms[i]] |= 1 if position == _FIRST else 2
     for i in range(len(terms)):
         if (
             roles[terms[i]]
-            and max(_place_of(codes[NAMES, i]), _place_of(codes[MEMORY, i])) < _FIRST
+            and max(_position_of(codes[NAMES, i]), _position_of(codes[MEMORY, i])) < _FIRST
         ):
             codes[ECHO, i] = (
                 roles[terms[i]] + 4 * (codes[NAMES, i] > 0) + 8 * (codes[MEMORY, i] > 0)

@@ -1,12 +1,14 @@
 """What a component is loaded from."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from crmt import __version__
 from crmt.components.transformer.readings import Head
+from crmt.errors import CrmtError
 from crmt.ontology.index import Index
 
 
@@ -25,6 +27,19 @@ class StoredPart:
         path = self.folder / f"{name}.json"
         stored = json.loads(path.read_bytes()) if path.is_file() else {}
         return {**self.implied.get(name, {}), **stored}
+
+    def require(self, needed: Iterable[str], known: Container[str]) -> None:
+        """Refuse a part that was trained with a feature or constant that this release lacks."""
+        if unknown := [name for name in needed if name not in known]:
+            raise CrmtError(
+                f"{self.folder}: the model needs `{'`, `'.join(unknown)}`, which crmt "
+                f"{__version__} does not know. A later release probably made it. Upgrade crmt."
+            )
+
+
+def positions(names: Iterable[str], among: Sequence[str]) -> tuple[int, ...]:
+    """Each name's position among others, or -1."""
+    return tuple(among.index(name) if name in among else -1 for name in names)
 
 
 def save_record(folder: Path, name: str, record: Mapping[str, Any]) -> None:

@@ -9,6 +9,7 @@ from typing import Self
 
 from crmt.components.transformer.readings import Head
 from crmt.document import Document
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, build_memory
 from crmt.storage.checksums import fingerprint
@@ -35,6 +36,8 @@ class TrainingSet:
     """The documents' CoNLL-U files, where the corpus has them."""
     head: Head | None = None
     """In a recipe with an encoder: the batch, as read by encoders that did not see it."""
+    detected: Records | None = None
+    """For a linker that `learns_from_detector`: spans from detectors blind to their text."""
 
     @classmethod
     def of(cls, name: str, documents: Sequence[Document], index: Index) -> Self:

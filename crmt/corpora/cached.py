@@ -13,10 +13,9 @@ import pyarrow.parquet as pq
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
 from crmt.ids import base_id
-from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology, Term
+from crmt.ontology.vocabulary import Vocabulary
 from crmt.storage.atomic import atomic_file
-from crmt.storage.checksums import sha256_of
 
 _reading = Lock()
 
@@ -51,24 +50,14 @@ class CachedCorpus:
     def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
         return self.corpus.treebank(ids)
 
-    def selection(self, set_name: str) -> Selection:
-        return self.corpus.selection(set_name)
-
-    def ontology_path(self, set_name: str) -> Path:
-        return self.corpus.ontology_path(set_name)
-
-    def ontology(self, set_name: str) -> Ontology:
-        ontology = self.corpus.ontology(set_name)
-        if not (path := self._hierarchy_path(set_name)).is_file():
-            parents = pa.array((t.parents for t in ontology.terms.values()), pa.list_(pa.string()))
-            with atomic_file(path) as scratch:
-                pq.write_table(pa.table({"id": list(ontology.terms), "parents": parents}), scratch)
-        return ontology
+    def vocabulary(self, set_name: str) -> "_CachedVocabulary":
+        plain = self.corpus.vocabulary(set_name)
+        return _CachedVocabulary(**vars(plain), folder=self.folder)
 
     def ancestry(self, set_name: str, concepts: Iterable[str]) -> Ontology:
         """As much of the ontology as scoring these concepts needs: they and their ancestors."""
-        if not (path := self._hierarchy_path(set_name)).is_file():
-            return self.ontology(set_name)
+        if not (path := self.vocabulary(set_name).hierarchy_path).is_file():
+            return self.vocabulary(set_name).read()
         table = pq.read_table(path)
         terms: dict[str, Term] = {}
         wanted = {spelling for each in concepts for spelling in (each, base_id(each))}
@@ -78,8 +67,22 @@ class CachedCorpus:
             wanted = {parent for row in rows for parent in row["parents"]} - terms.keys()
         return Ontology(terms)
 
-    def _hierarchy_path(self, set_name: str) -> Path:
-        return self.folder / f"{sha256_of(self.ontology_path(set_name))[:16]}.parquet"
+
+@dataclass(frozen=True)
+class _CachedVocabulary(Vocabulary):
+    folder: Path = Path()
+
+    @property
+    def hierarchy_path(self) -> Path:
+        return self.folder / f"{self.checksum[:16]}.parquet"
+
+    def read(self) -> Ontology:
+        ontology = super().read()
+        if not (path := self.hierarchy_path).is_file():
+            parents = pa.array((t.parents for t in ontology.terms.values()), pa.list_(pa.string()))
+            with atomic_file(path) as scratch:
+                pq.write_table(pa.table({"id": list(ontology.terms), "parents": parents}), scratch)
+        return ontology
 
 
 @cache

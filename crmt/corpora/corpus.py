@@ -9,8 +9,7 @@ from crmt.corpora.own_corpus import read_own_corpus
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import read_text
-from crmt.ontology.selection import Selection
-from crmt.ontology.terms import Ontology
+from crmt.ontology.vocabulary import Vocabulary
 from crmt.sets import choose_sets, new_set_name
 
 
@@ -35,12 +34,7 @@ class Corpus(Protocol):
     def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
         """The CoNLL-U files that it has for these documents."""
 
-    def ontology_path(self, set_name: str) -> Path: ...
-
-    def ontology(self, set_name: str) -> Ontology:
-        """The whole file, read anew on each call."""
-
-    def selection(self, set_name: str) -> Selection: ...
+    def vocabulary(self, set_name: str) -> Vocabulary: ...
 
 
 def open_corpus(

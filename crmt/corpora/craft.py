@@ -8,18 +8,10 @@ from crmt.corpora.gold import check_annotations, warn_of
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats.knowtator import read_knowtator
-from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection
-from crmt.ontology.terms import Ontology
-from crmt.sets import CORE, EXTENSIONS
+from crmt.ontology.vocabulary import Vocabulary
+from crmt.sets import CORE, EXTENSIONS, rules_of
 
-GO_NAMESPACES = {
-    "GO_BP": "biological_process",
-    "GO_CC": "cellular_component",
-    "GO_MF": "molecular_function",
-}
-# "other sequences" and "unclassified sequences", which CRAFT's README says were never used.
-UNUSED_SUBTREES = {"NCBITaxon": ("NCBITaxon:28384", "NCBITaxon:12908")}
 FETCH_HINT = "`crmt fetch craft` gets a complete copy."
 
 
@@ -76,7 +68,7 @@ class Craft:
         paths = {path.name.split(".")[0]: path for path in sorted(folder.glob("*.conllu"))}
         return tuple(paths[each] for each in ids if each in paths)
 
-    def ontology_path(self, set_name: str) -> Path:
+    def _ontology_file(self, set_name: str) -> Path:
         if self.replacement:
             return self.replacement[1]
         folder = self._set_folder(set_name)
@@ -85,25 +77,24 @@ class Craft:
                 return paths[0]
         raise CrmtError(f"{folder}: there is no ontology file here. {FETCH_HINT}")
 
-    def ontology(self, set_name: str) -> Ontology:
-        return read_ontology(self.ontology_path(set_name))
-
-    def selection(self, set_name: str) -> Selection:
-        core = set_name.removesuffix("_EXT")
+    def vocabulary(self, set_name: str) -> Vocabulary:
+        rules = rules_of(set_name)
         listed = self._unused_classes(set_name)
-        return Selection(
-            prefixes=("GO" if core in GO_NAMESPACES else core,),
-            namespace=GO_NAMESPACES.get(core, ""),
-            extensions=set_name != core,
-            excluded_subtrees=UNUSED_SUBTREES.get(core, ()),
+        selection = Selection(
+            prefixes=rules.prefixes,
+            namespace=rules.namespace,
+            extensions=bool(rules.extends),
+            excluded_subtrees=rules.excluded_subtrees,
             # An extension set's list holds all of its core set's, which can so stand in for it.
-            substitutes=listed or self._unused_classes(core),
-            mirror_all=set_name == "PR_EXT" and not listed,
+            substitutes=listed or self._unused_classes(rules.extends or set_name),
+            mirror_all=rules.mirrors_all and not listed,
         )
+        return Vocabulary((self._ontology_file(set_name),), selection)
 
     def _set_folder(self, set_name: str) -> Path:
-        core = set_name.removesuffix("_EXT")
-        return self.folder / "concept-annotation" / core / set_name.replace("_EXT", "+extensions")
+        core = rules_of(set_name).extends
+        own = Path(core, f"{core}+extensions") if core else Path(set_name, set_name)
+        return self.folder / "concept-annotation" / own
 
     def _unused_classes(self, set_name: str) -> dict[str, tuple[str, ...]]:
         paths = sorted(self._set_folder(set_name).glob("unused_classes_*.txt"))

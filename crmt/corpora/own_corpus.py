@@ -15,6 +15,7 @@ from crmt.ids import prefix, to_curie
 from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection, main_prefixes
 from crmt.ontology.terms import Ontology
+from crmt.ontology.vocabulary import Vocabulary
 
 # How PubTator and BioC corpora say that a mention has no concept, or several.
 _NO_CONCEPT = ("", "-", "-1")
@@ -56,14 +57,8 @@ class OwnCorpus:
     def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
         return ()
 
-    def ontology_path(self, set_name: str) -> Path:
-        return self.ontology_file
-
-    def ontology(self, set_name: str) -> Ontology:
-        return read_ontology(self.ontology_file)
-
-    def selection(self, set_name: str) -> Selection:
-        return Selection(self.prefixes)
+    def vocabulary(self, set_name: str) -> Vocabulary:
+        return Vocabulary((self.ontology_file,), Selection(self.prefixes))
 
 
 def read_own_corpus(

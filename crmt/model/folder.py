@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from crmt.errors import CrmtError
 from crmt.model.manifest import (
@@ -19,12 +19,14 @@ from crmt.model.manifest import (
     read_manifest,
     write_manifest,
 )
-from crmt.sets import CORE, EXTENSIONS
+from crmt.sets import KNOWN_SETS
 from crmt.storage.atomic import atomic_folder
 from crmt.storage.checksums import sha256_of
 from crmt.storage.folder import is_remote, open_folder
 from crmt.storage.locks import LEASES, exclusive
 from crmt.storage.remote import local_folder, upload_folder
+
+_Part = TypeVar("_Part", bound=Part)
 
 PARTS = "parts"
 _STAGING = ".crmt-staging-"
@@ -41,8 +43,9 @@ class Packed(NamedTuple):
     contents: dict[str, bytes]
     checksums: dict[str, str]
 
-    def fields(self) -> dict[str, Any]:
-        return {"folder": self.folder, "files": self.checksums}
+    def record(self, kind: type[_Part], **fields: Any) -> _Part:
+        """Its entry in the manifest."""
+        return kind(folder=self.folder, files=self.checksums, part_version=kind.NEWEST, **fields)
 
     def write(self, parts: Path) -> None:
         (parts / self.folder).mkdir(parents=True, exist_ok=True)
@@ -193,7 +196,7 @@ def _updating_remote(location: str) -> Iterator[ModelUpdate]:
 
 def _with_sets(manifest: Manifest, sets: Mapping[str, SetEntry]) -> Manifest:
     merged = {**manifest.sets, **sets}
-    standard = [name for name in (*CORE, *EXTENSIONS) if name in merged]
+    standard = [name for name in KNOWN_SETS if name in merged]
     names = standard + sorted(set(merged) - set(standard))
     return Manifest(sets={name: merged[name] for name in names})
 

@@ -2,18 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError, field_serializer
 
 from crmt import __version__
 from crmt.errors import CrmtError
+from crmt.model.legacy import upgrade_manifest
 from crmt.recipes.recipe import Recipe, describe_faults
 from crmt.storage.atomic import atomic_file
 
 MANIFEST = "manifest.json"
 FORMAT = "crmt-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Of the manifest. Each part has its own."""
 
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
@@ -24,20 +26,36 @@ class Part(BaseModel):
     folder: FileName
     files: dict[FileName, str]
     """The SHA-256 of each file."""
+    part_version: int
+
+    NEWEST: ClassVar[int] = 1
+    """The version that this release writes."""
 
 
 class OntologyPart(Part):
     version: str
     checksum: str
-    selection: dict[str, Any]
     concepts: int
     trained_concepts_only: bool = False
+    inline: dict[str, Any] = {}
+    """Records that a part of an older version has no files for."""
+
+    NEWEST: ClassVar[int] = 2
 
 
 class LearnedPart(Part):
     recipe: Recipe
     documents: tuple[str, ...]
     libraries: dict[str, str]
+    reads: tuple[str, ...] = ()
+    """The sets whose mentions it takes as features, where the model has them."""
+
+    NEWEST: ClassVar[int] = 2
+
+    @field_serializer("recipe")
+    def _as_stored(self, recipe: Recipe) -> dict[str, Any]:
+        """A setting that a later release adds must not be written into an older part's recipe."""
+        return recipe.model_dump(mode="json", exclude_unset=True)
 
 
 class SetEntry(BaseModel):
@@ -77,7 +95,7 @@ def read_manifest(folder: Path) -> Manifest:
             f"{FORMAT_VERSION}. Upgrade crmt."
         )
     try:
-        manifest = Manifest.model_validate(content)
+        manifest = Manifest.model_validate(upgrade_manifest(content))
     except ValidationError as error:
         if unknown := _unknown_in_recipes(error):
             raise CrmtError(
@@ -87,6 +105,12 @@ def read_manifest(folder: Path) -> Manifest:
         raise damaged(path, describe_faults(error)) from error
     if not manifest.sets:
         raise damaged(path, "it lists no set")
+    for part in (part for entry in manifest.sets.values() for part in entry.parts):
+        if part.part_version > part.NEWEST:
+            raise CrmtError(
+                f"{folder}: the model's part {part.folder} has version {part.part_version}, and "
+                f"this crmt reads up to {part.NEWEST}. Upgrade crmt."
+            )
     return manifest
 
 

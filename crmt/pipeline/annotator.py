@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from crmt.components.neural.extra import require_neural
-from crmt.components.spans import mention_spans
+from crmt.components.spans import LinkedSpans, mention_spans
 from crmt.components.stored import StoredPart
 from crmt.components.transformer.readings import Head
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
 from crmt.ids import to_curie
 from crmt.model.folder import STARTER, checked_part, locate
+from crmt.model.legacy import implied_records
 from crmt.model.manifest import SetEntry, read_manifest
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
@@ -23,7 +24,8 @@ from crmt.pipeline.explain import Explanation, weigh
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
 from crmt.pipeline.recogniser import Recogniser
 from crmt.pipeline.windows import Window, batches, windows
-from crmt.sets import SetChoice, choose_sets
+from crmt.sets import SetChoice, choose_sets, in_reading_order
+from crmt.stages.stage import Stage, Tagged
 from crmt.storage.checksums import fingerprint
 from crmt.text.batch import Batch
 
@@ -45,9 +47,9 @@ def load(
     folder = locate(path)
     manifest = read_manifest(folder)
     owner = "the starter model" if folder == STARTER else f"the model {path}"
-    entries = {
-        name: manifest.sets[name] for name in choose_sets(sets, list(manifest.sets), owner=owner)
-    }
+    chosen = choose_sets(sets, list(manifest.sets), owner=owner)
+    reads = {name: entry.learned.reads for name, entry in manifest.sets.items()}
+    entries = {name: manifest.sets[name] for name in in_reading_order(chosen, reads)}
     if folder == STARTER:
         logger.info(
             "using the starter model, which knows only the concepts of CRAFT's training articles; "
@@ -57,14 +59,14 @@ def load(
         require_neural(owner)
     heads = _load_heads(folder, entries)
     recognisers = {name: _load_set(folder, entries[name], heads.get(name)) for name in entries}
-    return Annotator(recognisers, entries, min_score)
+    return Annotator(chosen, recognisers, entries, min_score)
 
 
 def _load_set(model: Path, entry: SetEntry, head: Head | None) -> Recogniser:
     index = Index.load(checked_part(model, entry.ontology))
-    return Recogniser.load(
-        StoredPart(checked_part(model, entry.learned), index, head), entry.learned.recipe
-    )
+    implied = implied_records(entry.learned.part_version)
+    part = StoredPart(checked_part(model, entry.learned), index, head, implied)
+    return Recogniser.load(part, entry.learned.recipe)
 
 
 def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]:
@@ -80,22 +82,16 @@ def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]
     return heads
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Annotator:
     """Finds and links concept mentions. `crmt.load` makes one."""
 
-    def __init__(
-        self,
-        recognisers: Mapping[str, Recogniser],
-        entries: Mapping[str, SetEntry],
-        min_score: float | None = None,
-    ) -> None:
-        self._recognisers = recognisers
-        self._entries = entries
-        self._min_score = min_score
-
-    @property
-    def sets(self) -> tuple[str, ...]:
-        return tuple(self._recognisers)
+    sets: tuple[str, ...]
+    _recognisers: Mapping[str, Recogniser]
+    """Of `sets` and of those that they read, in the order in which they run."""
+    _entries: Mapping[str, SetEntry]
+    _min_score: float | None = None
+    _stages: Sequence[Stage] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -104,7 +100,8 @@ class Annotator:
         # Settings that are read at annotation, such as a beam's width, are in no part's files.
         # Only the stored ones count, or a release that adds one would orphan batch output.
         recipes = [e.learned.recipe.model_dump(exclude_unset=True) for e in self._entries.values()]
-        return fingerprint(list(parts.items()), recipes, self._min_score)
+        only_read = [name for name in parts if name not in self.sets]
+        return fingerprint(list(parts.items()), recipes, self._min_score, *only_read)
 
     @property
     def is_neural(self) -> bool:
@@ -112,7 +109,7 @@ class Annotator:
 
     def with_min_score(self, min_score: float) -> "Annotator":
         """An annotator with another threshold, which shares this one's loaded sets."""
-        return Annotator(self._recognisers, self._entries, min_score)
+        return replace(self, _min_score=min_score)
 
     def annotate(self, text: str | Document) -> Document:
         """The text as a document, with its mentions in text order."""
@@ -140,11 +137,25 @@ class Annotator:
 
     def _annotate_windows(self, group: Sequence[Window]) -> pa.Table:
         batch = Batch([window.text for window in group])
-        found = {
-            name: (recogniser.index, recogniser.predict(batch, self._min_score))
-            for name, recogniser in self._recognisers.items()
+        marked, tagged = self._tag_read_sets(batch), {}
+        for name, recogniser in self._shown().items():
+            found = marked.get(name) if self._min_score is None else None
+            tagged[name] = Tagged(
+                recogniser.index, found or recogniser.predict(batch, self._min_score)
+            )
+        for stage in self._stages:
+            tagged = stage(batch, tagged)
+        return mention_table(batch, tagged, group)[0]
+
+    def _shown(self) -> dict[str, Recogniser]:
+        return {name: self._recognisers[name] for name in self.sets}
+
+    def _tag_read_sets(self, batch: Batch) -> dict[str, LinkedSpans]:
+        """A set that others read has its own threshold for them, whatever `min_score` is."""
+        read = {name for entry in self._entries.values() for name in entry.learned.reads}
+        return {
+            name: each.mark(batch, name) for name, each in self._recognisers.items() if name in read
         }
-        return mention_table(batch, found, group)[0]
 
     def explain(self, text: str) -> list[Explanation]:
         """Each mention, with the concepts that were considered for it and the evidence."""
@@ -153,7 +164,8 @@ class Annotator:
     def _explain_window(self, window: Window) -> list[Explanation]:
         batch = Batch([window.text])
         found, rivals = {}, []
-        for name, recogniser in self._recognisers.items():
+        self._tag_read_sets(batch)
+        for name, recogniser in self._shown().items():
             chosen, candidates = weigh(recogniser, batch, self._min_score)
             found[name] = (recogniser.index, chosen)
             rivals += candidates
@@ -179,7 +191,7 @@ class Annotator:
 
     def concept(self, concept_id: str) -> Concept | None:
         """The concept with this id, former id or IRI, in the first set that has it."""
-        for name, recogniser in self._recognisers.items():
+        for name, recogniser in self._shown().items():
             number = recogniser.index.number_of(to_curie(concept_id))
             if number >= 0:
                 return recogniser.index.concept(number, name)
@@ -189,7 +201,7 @@ class Annotator:
         """The concepts that have this name, a variant of it, or one word more; nearest first."""
         hits = [
             (distance, set_name, number)
-            for set_name, recogniser in self._recognisers.items()
+            for set_name, recogniser in self._shown().items()
             for distance, number in recogniser.index.search(name)
         ]
         nearest = sorted(hits, key=lambda hit: hit[0])[:limit]

@@ -1,6 +1,6 @@
 """The usual tagger: a detector finds spans, and a linker gives them concepts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ import numpy as np
 from crmt.components.context import TrainingContext
 from crmt.components.crf.detector import FastCrf, FastCrfSettings
 from crmt.components.protocols import Detector, Linker
-from crmt.components.ranker.linker import Ranker, RankerSettings
 from crmt.components.spans import LinkedSpans
 from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
@@ -25,19 +24,19 @@ from crmt.text.batch import Batch
 @dataclass(frozen=True)
 class DetectAndLink:
     detector: Detector
-    linker: Linker | Ranker
+    linker: Linker
 
     @classmethod
     def fit(cls, data: TrainingSet, recipe: Recipe, context: TrainingContext) -> Self:
         assert recipe.detector
         assert recipe.linker
-        if isinstance(recipe.linker, RankerSettings):
+        linker = component_class(recipe.linker.name)
+        if getattr(linker, "learns_from_detector", False):
             detector, spans = _cross_fit(data, recipe.detector, context)
-            return cls(detector, Ranker.fit_to(data, spans, recipe.linker, context.seed))
-        return cls(
-            component_class(recipe.detector.name).fit(data, recipe.detector, context),
-            component_class(recipe.linker.name).fit(data, recipe.linker, context),
-        )
+            data = replace(data, detected=spans)
+        else:
+            detector = component_class(recipe.detector.name).fit(data, recipe.detector, context)
+        return cls(detector, linker.fit(data, recipe.linker, context))
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from crmt.components.context import TrainingContext
 from crmt.components.protocols import Tagger
 from crmt.components.spans import LinkedSpans
@@ -14,7 +16,7 @@ from crmt.ontology.memory import Lexicons, load_memory, save_memory
 from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.recipes.components import component_class
 from crmt.recipes.recipe import Recipe
-from crmt.text.batch import Batch
+from crmt.text.batch import MARK, Batch
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ class Recogniser:
 
     def predict(self, batch: Batch, min_score: float | None = None) -> LinkedSpans:
         return self.tagger.tag(batch, self.index, self.lexicons, min_score)
+
+    def mark(self, batch: Batch, set_name: str) -> LinkedSpans:
+        """Predict, and leave the mentions in the batch for the sets that read this one."""
+        found = self.predict(batch)
+        keys = self.index.traits["key"][found.concepts]
+        columns = [found.spans["start"], found.spans["end"], keys, found.scores]
+        batch.mentions[set_name] = np.rec.fromarrays(columns, MARK)
+        return found
 
     def save(self, folder: Path) -> None:
         """Save what was learned. The index is a part of its own."""

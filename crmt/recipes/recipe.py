@@ -17,7 +17,7 @@ from crmt.baselines.furrer.dictionary import DictionarySettings
 from crmt.components.crf.detector import FastCrfSettings
 from crmt.components.lookup import LookupSettings
 from crmt.components.ranker.lexical import LexicalSettings
-from crmt.components.ranker.linker import RankerSettings
+from crmt.components.ranker.settings import RankerSettings
 from crmt.components.transformer.detector import TransformerSettings
 from crmt.components.transformer.readings import FOLDS
 from crmt.components.transformer.settings import EncoderSettings

@@ -6,7 +6,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from crmt.document import Mention
-from crmt.ids import base_id, has_mirrors, to_curie
+from crmt.ids import base_id, to_curie
+from crmt.sets import rules_of
 
 
 class Answer(NamedTuple):
@@ -47,7 +48,7 @@ def report_linking(
     """Judge the id that each gold mention was given; "" is no answer."""
 
     def canonical(concept: str) -> str:
-        return base_id(to_curie(concept)) if has_mirrors(name) else to_curie(concept)
+        return base_id(to_curie(concept)) if rules_of(name).mirrors else to_curie(concept)
 
     def judge(mention: Mention, given: str) -> Answer:
         is_right = canonical(given) == canonical(mention.concept)

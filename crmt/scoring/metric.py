@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from crmt.corpora.gold import merge_spans
 from crmt.document import Mention, Span
-from crmt.ids import base_id, has_mirrors, to_curie
+from crmt.ids import base_id, to_curie
 from crmt.ontology.hierarchy import Hierarchy
 from crmt.ontology.terms import Ontology
+from crmt.sets import rules_of
 
 WANG_DECAY = 0.65
 
@@ -81,7 +82,7 @@ class Scorer:
     def __init__(self, ontology: Ontology, set_name: str, *, official: bool = False) -> None:
         self.official = official
         self._hierarchy = Hierarchy(ontology)
-        self._has_mirrors = has_mirrors(set_name)
+        self._has_mirrors = rules_of(set_name).mirrors
         self._values: dict[str, dict[str, float]] = {}
 
     def score(self, gold: Sequence[Mention], predicted: Sequence[Mention]) -> Counts:

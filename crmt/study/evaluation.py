@@ -32,7 +32,7 @@ def evaluate_model(
     return [
         report_set(
             name,
-            Scorer(corpus.ontology(name), name, official=official),
+            Scorer(corpus.vocabulary(name).read(), name, official=official),
             corpus.documents(name, ids),
             _mentions_by_id(annotated, name),
             training_concepts=dict.fromkeys(ids, annotator.training_concepts(name)),
@@ -89,7 +89,7 @@ def evaluate_files(
 ) -> SetReport:
     """A report on one set's folder of BioNLP files."""
     gold = corpus.documents(set_name, ids)
-    scorer = Scorer(corpus.ontology(set_name), set_name, official=official)
+    scorer = Scorer(corpus.vocabulary(set_name).read(), set_name, official=official)
     predictions = read_predictions(folder, gold, set_name, scorer)
     training_concepts = None
     # The system is taken to have learned from the training documents, unless they are scored.
@@ -115,7 +115,7 @@ def evaluate_recipe(
 
     gold = corpus.documents(set_name, ids)
     held_out = cross_validate(corpus, set_name, recipe=recipe, documents=ids, folds=folds)
-    scorer = Scorer(corpus.ontology(set_name), set_name, official=official)
+    scorer = Scorer(corpus.vocabulary(set_name).read(), set_name, official=official)
     # cross_validate deals the documents out to the folds in turn.
     by_fold = [_concepts(gold[fold::folds]) for fold in range(folds)]
     learned = [set().union(*by_fold[:fold], *by_fold[fold + 1 :]) for fold in range(folds)]

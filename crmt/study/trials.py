@@ -76,7 +76,7 @@ class Study:
                     self.keep(trial)
                 else:
                     trials.append(trial)
-        return sorted(trials, key=lambda t: -self.corpus.ontology_path(t.sets[0]).stat().st_size)
+        return sorted(trials, key=lambda t: -self.corpus.vocabulary(t.sets[0]).size)
 
     def run(self, trial: Trial) -> None:
         self.train(trial)

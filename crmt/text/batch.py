@@ -12,6 +12,9 @@ from crmt.text.abbreviations import find_abbreviations
 from crmt.text.runs import find_runs
 from crmt.text.tokens import tokenise
 
+# Another set's mention: its tokens, and the key of its id.
+MARK = np.dtype([("start", "i4"), ("end", "i4"), ("concept", "u8"), ("score", "f4")])
+
 
 class Batch:
     def __init__(self, texts: Sequence[str]) -> None:
@@ -23,6 +26,8 @@ class Batch:
         self.words = tokenised.arrays.words
         self.runs = find_runs(tokenised.arrays)
         self.forms = find_abbreviations(tokenised)
+        self.mentions: dict[str, Array] = {}
+        """MARK records of the sets that others read."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

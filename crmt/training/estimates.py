@@ -27,7 +27,9 @@ class MemoryEstimates:
     def of(self, recipe: Recipe, set_name: str) -> int:
         """In bytes. Most of the ontology has been freed by the time that learning starts."""
         if set_name not in self._names:
-            self._names[set_name] = estimate_names(self._corpus.ontology_path(set_name))
+            self._names[set_name] = sum(
+                map(estimate_names, self._corpus.vocabulary(set_name).files)
+            )
         names = self._names[set_name]
         learning = names * _KEEPING_A_NAME + self._characters * _LEARNING_A_CHARACTER
         if isinstance(recipe.linker, TranslationSettings):

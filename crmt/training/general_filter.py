@@ -1,6 +1,6 @@
 """The filter for ontologies that have no corpus: it tells a real mention from a chance match.
 
-It is the usual ranker over plain lookup, learned from several sets at once. Each set's tallies are
+It is the usual ranker over plain lookup, learned from several sets at once. Each set's counts are
 read from the other sets, so that the trees learn to do without any knowledge of its concepts.
 """
 
@@ -18,7 +18,8 @@ from crmt.components.ranker.counts import (
     read_counts,
 )
 from crmt.components.ranker.features import enter_counts
-from crmt.components.ranker.linker import Ranker, RankerSettings
+from crmt.components.ranker.linker import Ranker
+from crmt.components.ranker.settings import Limits, RankerSettings
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons, build_memory
@@ -37,13 +38,13 @@ def lookup_examples(data: TrainingSet, detector: Lookup) -> Examples:
 
 def fit_filter(sets: Sequence[Examples]) -> Ranker:
     shares = [count_hits(_general_keys(each), each.labels) for each in sets]
-    tallies = merge_counts(shares)
+    totals = merge_counts(shares)
     for examples, share in zip(sets, shares, strict=True):
         keys = examples.pool.count_keys
-        counts = read_counts(tallies, keys) - read_counts(share, keys)
-        enter_counts(counts.round(2).clip(0), examples.pool)
+        counts = read_counts(totals, keys) - read_counts(share, keys)
+        enter_counts(counts.round(2).clip(0), examples.pool, Limits())
     groups = np.arange(len(sets)).repeat([len(each.labels) for each in sets])
-    return fit_trees(tallies, sets, groups, _RANKER, RECIPE.seed)
+    return Ranker(totals, *fit_trees(sets, groups, _RANKER, RECIPE.seed))
 
 
 def _general_keys(examples: Examples) -> Array:

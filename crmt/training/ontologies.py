@@ -4,13 +4,12 @@ import logging
 from pathlib import Path
 
 from crmt.errors import CrmtError
-from crmt.model.folder import GENERAL_FILTER, repack, updating
+from crmt.model.folder import GENERAL_FILTER, locate, repack, updating
 from crmt.model.manifest import LearnedPart, SetEntry
-from crmt.ontology.index import Index
-from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection
+from crmt.ontology.vocabulary import Vocabulary
 from crmt.sets import new_set_name
-from crmt.training.parts import pack_ontology
+from crmt.training.parts import pack_ontology, stored_selection
 
 logger = logging.getLogger(__name__)
 
@@ -27,16 +26,15 @@ def add_ontology(
     with updating(model) as update:
         name = update.spelling_of(new_set_name(set_name, flag="--set"))
         old = update.current.sets.get(name)
-        ontology = read_ontology(path, encoding)
-        selection = Selection.from_dict(old.ontology.selection) if old else Selection()
-        own = selection.apply(ontology)
-        if not own.terms:
+        selection = stored_selection(locate(model), old.ontology) if old else Selection()
+        index, release = Vocabulary((path,), selection, encoding).index()
+        if not len(index.traits):
             raise CrmtError(
                 f"{path}: it has no current class"
                 + (f" of the set {name} ({', '.join(selection.prefixes)})" if old else "")
                 + ". Check the file, or give --set a new name."
             )
-        part, indexed = pack_ontology(name, Index.build(own), ontology, selection)
+        part, indexed = pack_ontology(name, index, release, selection)
         if old:
             entry = SetEntry(learned=old.learned, ontology=part, encoder=old.encoder)
             update.put(name, entry, indexed)

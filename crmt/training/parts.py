@@ -1,13 +1,16 @@
 """A set's two parts, packed for the model folder with their manifest records."""
 
+import json
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
-from crmt.model.folder import Packed, pack
+from crmt.components.stored import save_record
+from crmt.model.folder import Packed, checked_part, pack
 from crmt.model.manifest import LearnedPart, OntologyPart
 from crmt.ontology.index import Index
 from crmt.ontology.selection import Selection
-from crmt.ontology.terms import Ontology
+from crmt.ontology.vocabulary import Release
 from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe
 
@@ -16,17 +19,21 @@ _NEURAL_LIBRARIES = ("OpenNMT-py", "torch", "transformers")
 
 
 def pack_ontology(
-    name: str, index: Index, ontology: Ontology, selection: Selection
+    name: str, index: Index, release: Release, selection: Selection
 ) -> tuple[OntologyPart, Packed]:
-    packed = pack(f"{name}-ontology", index.save)
-    part = OntologyPart(
-        **packed.fields(),
-        version=ontology.version,
-        checksum=ontology.checksum,
-        selection=selection.to_dict(),
-        concepts=len(index.traits),
+    def save(folder: Path) -> None:
+        index.save(folder)
+        save_record(folder, "selection", selection.to_dict())
+
+    packed = pack(f"{name}-ontology", save)
+    return packed.record(OntologyPart, concepts=len(index.traits), **release._asdict()), packed
+
+
+def stored_selection(model: Path, part: OntologyPart) -> Selection:
+    record = part.inline.get("selection")
+    return Selection.from_dict(
+        record or json.loads((checked_part(model, part) / "selection.json").read_bytes())
     )
-    return part, packed
 
 
 def pack_learned(
@@ -35,5 +42,6 @@ def pack_learned(
     packed = pack(f"{name}-learned", recogniser.save)
     used = _LIBRARIES + _NEURAL_LIBRARIES if recipe.is_neural else _LIBRARIES
     libraries = {library: version(library) for library in used}
-    part = LearnedPart(**packed.fields(), recipe=recipe, documents=tuple(ids), libraries=libraries)
-    return part, packed
+    # Every default is spelled out, since a later release may change it.
+    whole = Recipe.model_validate(recipe.model_dump())
+    return packed.record(LearnedPart, recipe=whole, documents=ids, libraries=libraries), packed

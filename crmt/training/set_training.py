@@ -20,6 +20,7 @@ from crmt.ontology.hierarchy import Hierarchy
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import SHARED
 from crmt.ontology.terms import Ontology
+from crmt.ontology.vocabulary import Release
 from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe
 from crmt.training.parts import pack_learned, pack_ontology
@@ -54,16 +55,15 @@ class SetTraining:
     def __call__(self, name: str) -> Trained:
         started, cpu_started = time.monotonic(), time.process_time()
         documents = self.corpus.documents(name, self.ids)
-        selection = self.corpus.selection(name)
-        ontology = selection.apply(self.corpus.ontology(name))
+        vocabulary = self.corpus.vocabulary(name)
         if self.trained_concepts_only:
+            ontology = vocabulary.concepts()
             index = _index_of_mentioned(ontology, documents)
+            release = Release(ontology.version, ontology.checksum)
         else:
-            index = Index.build(ontology)
-        ontology_part, indexed = pack_ontology(name, index, ontology, selection)
+            index, release = vocabulary.index()
+        ontology_part, indexed = pack_ontology(name, index, release, vocabulary.selection)
         ontology_part.trained_concepts_only = self.trained_concepts_only
-        # A million terms should not stay in memory while the set trains.
-        del ontology
         recogniser = self.fit(name, documents, index)
         learned_part, learned = pack_learned(name, recogniser, self.recipe, self.ids)
         seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started

@@ -17,10 +17,9 @@ from crmt.errors import CrmtError
 from crmt.executor import Executor, Loop
 from crmt.model.folder import updating
 from crmt.model.manifest import Part
-from crmt.ontology.index import Index
 from crmt.pipeline.annotator import Annotator, load
 from crmt.recipes.recipe import Recipe, read_recipe
-from crmt.storage.checksums import fingerprint, sha256_of
+from crmt.storage.checksums import fingerprint
 from crmt.training.encoders import encoder_groups, tune_encoders
 from crmt.training.set_training import Cost, SetTraining, Trained, require_annotations
 
@@ -55,7 +54,7 @@ def train(
             logger.info("up to date already: %s", ", ".join(current))
         # The slowest first, so that no core waits for one at the end.
         due = [name for name in sets if name not in current]
-        due.sort(key=lambda name: -corpus.ontology_path(name).stat().st_size)
+        due.sort(key=lambda name: -corpus.vocabulary(name).size)
         try:
             for entry, parts, cost in _train_sets(training, gold, due, executor or Loop()):
                 entry.fingerprint = fingerprints[cost.name]
@@ -91,11 +90,11 @@ def _fingerprints(training: SetTraining, gold: Gold) -> dict[str, str]:
     fingerprints = {}
     for name, documents in gold.items():
         require_annotations(name, documents)
-        ontology = sha256_of(corpus.ontology_path(name))
+        ontology = corpus.vocabulary(name).checksum
         fingerprints[name] = fingerprint(
             (__version__, recipe, recipe.file_stamps(), encoders.get(name)),
             (training.ids, corpus_fingerprint(documents)),
-            (ontology, corpus.selection(name).to_dict(), training.trained_concepts_only),
+            (ontology, corpus.vocabulary(name).selection.to_dict(), training.trained_concepts_only),
         )
     return fingerprints
 
@@ -117,7 +116,7 @@ def _train_sets(
         for entry, parts, cost in executor.map(training, due):
             own = tuned[cost.name]
             assert own.part
-            entry.encoder = Part(**own.part.fields())
+            entry.encoder = own.part.record(Part)
             peak = max(cost.peak_memory, own.peak_memory)
             times = cost.seconds + own.seconds, cost.cpu_seconds + own.cpu_seconds
             cost = Cost(cost.name, *times, peak)
@@ -141,7 +140,7 @@ def cross_validate(
         raise CrmtError(
             f"{len(gold)} documents cannot make {folds} folds. Ask for 2 to {len(gold)}."
         )
-    index = Index.build(corpus.selection(set_name).apply(corpus.ontology(set_name)))
+    index = corpus.vocabulary(set_name).index()[0]
     annotated = list(gold)
     for fold in range(folds):
         others = [document for number, document in enumerate(gold) if number % folds != fold]
@@ -151,7 +150,9 @@ def cross_validate(
                 train(corpus, scratch, sets=[set_name], recipe=training.recipe, documents=ids)
                 annotator = load(scratch)
             else:
-                annotator = Annotator({set_name: training.fit(set_name, others, index)}, {})
+                annotator = Annotator(
+                    (set_name,), {set_name: training.fit(set_name, others, index)}, {}
+                )
             annotated[fold::folds] = annotator.annotate_many(gold[fold::folds])
             del annotator  # Windows cannot remove files that are mapped.
         logger.info("%s: fold %d of %d is done", set_name, fold + 1, folds)

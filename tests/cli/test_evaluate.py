@@ -94,7 +94,7 @@ def test_own_corpus(run_crmt, craft, predictions, tmp_path):
     for article in toy_corpus.TEST_IDS:
         shutil.copy(craft / "articles" / "txt" / f"{article}.txt", own)
     (predictions / "uberon").rename(predictions / "organs")
-    options = ("--ontology", open_corpus(craft).ontology_path("UBERON"), "--sets", "Organs")
+    options = ("--ontology", open_corpus(craft).vocabulary("UBERON").files[0], "--sets", "Organs")
     result = run_crmt("evaluate", own, "--predictions", predictions, *options, "--json")
     scores = json.loads(result.stdout)["Organs"]
     assert (scores["f1"], scores["documents"], scores["unseen"], result.stderr) == (1, 4, None, "")

@@ -45,7 +45,7 @@ def test_scoring_training_articles_warns(run_crmt, craft, model, tmp_path):
 def test_cross_validation_on_a_corpus_of_ones_own(run_crmt, craft, tmp_path):
     # Only the last of these articles mentions the pancreas.
     articles = [*toy_corpus.TRAINING_IDS, toy_corpus.TEST_IDS[0]]
-    ontology = open_corpus(craft).ontology_path("UBERON")
+    ontology = open_corpus(craft).vocabulary("UBERON").files[0]
     for article in articles:
         shutil.copy(craft / "articles" / "txt" / f"{article}.txt", tmp_path)
         shutil.copy(ontology.parent / "knowtator" / f"{article}.txt.knowtator.xml", tmp_path)

@@ -8,7 +8,7 @@ import pytest
 
 from crmt.components.crf.chain import TAGS
 from crmt.components.crf.crfsuite import Attributes, compile_chain
-from crmt.components.crf.detector import encode, gold_tags
+from crmt.components.crf.detector import Encoding, gold_tags
 from crmt.text.batch import Batch
 from tests.training_sets import toy_training_set
 
@@ -24,7 +24,7 @@ TEXTS = [
 def trained(toy_craft, tmp_path_factory):
     data = toy_training_set(toy_craft)
     arrays, tags = data.batch.arrays, gold_tags(data)
-    attributes = Attributes(arrays, *encode(data.batch, data.lexicons))
+    attributes = Attributes(arrays, *Encoding()(data.batch, data.lexicons))
     # Heavy regularisation leaves the model unsure, so that many spans have some probability.
     trainer = pycrfsuite.Trainer(params={"c2": 20}, verbose=False)
     for start, end in pairwise(arrays.sentences.tolist()):
@@ -40,7 +40,7 @@ def trained(toy_craft, tmp_path_factory):
 def test_span_probabilities_equal_sums_over_crfsuites_sequences(trained, text):
     tagger, chain, lexicons = trained
     batch = Batch([text])
-    features, codes = encode(batch, lexicons)
+    features, codes = Encoding()(batch, lexicons)
     tagger.set(Attributes(batch.arrays, features, codes).of(0, len(batch.tokens)))
     expected = {}
     for tags in product(TAGS, repeat=len(batch.tokens)):
@@ -48,16 +48,16 @@ def test_span_probabilities_equal_sums_over_crfsuites_sequences(trained, text):
         for mention in re.finditer("BI*", "".join(tags)):
             expected[mention.span()] = expected.get(mention.span(), 0) + probability
 
-    spans = chain.spans(batch.arrays, features, codes, 0.0).tolist()
+    spans = chain.spans(batch.arrays, features, codes, 0.0, 24).tolist()
     assert {(start, end): p for start, _, _, end, p in spans} == pytest.approx(expected, abs=1e-4)
 
 
 def test_whole_articles_get_crfsuites_marginals_and_its_best_path(trained, toy_craft):
     tagger, chain, lexicons = trained
     batch = toy_training_set(toy_craft).batch
-    features, codes = encode(batch, lexicons)
+    features, codes = Encoding()(batch, lexicons)
     attributes = Attributes(batch.arrays, features, codes)
-    spans = chain.spans(batch.arrays, features, codes, 0.0)
+    spans = chain.spans(batch.arrays, features, codes, 0.0, 24)
     begins = [0.0] * len(batch.tokens)
     for start, *_, probability in spans.tolist():
         begins[start] += probability

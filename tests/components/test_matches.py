@@ -1,5 +1,5 @@
 from crmt import Document, Mention
-from crmt.components.matches import MEMORY, NAMES, token_codes
+from crmt.components.matches import MEMORY, NAMES, MatchLimits, token_codes
 from crmt.ontology.terms import Ontology, Term
 from tests.training_sets import make_training_set
 
@@ -12,7 +12,7 @@ def document(text, concept=None):
 
 
 def matched(data, channel, *, cross_fit=True):
-    codes = token_codes(data.batch, data.lexicons._replace(cross_fit=cross_fit))
+    codes = token_codes(data.batch, data.lexicons._replace(cross_fit=cross_fit), MatchLimits())
     return (codes[channel] > 0).tolist()
 
 

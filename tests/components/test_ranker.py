@@ -1,9 +1,12 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 
+from crmt.components.context import TrainingContext
 from crmt.components.ranker.features import gather_candidates
-from crmt.components.ranker.linker import Ranker, RankerSettings
+from crmt.components.ranker.linker import Ranker
+from crmt.components.ranker.settings import RankerSettings
 from crmt.components.spans import gold_spans, whole_spans
 from crmt.components.stored import StoredPart
 from crmt.document import Document, Mention
@@ -58,7 +61,7 @@ def test_a_gap_is_told_of_the_names_around_it():
 
 def test_gaps_get_their_own_trees_which_survive_saving(tmp_path):
     data, spans = coordinated_lesson(24)
-    Ranker.fit_to(data, spans, SETTINGS, 0).save(tmp_path)
+    Ranker.fit(replace(data, detected=spans), SETTINGS, TrainingContext()).save(tmp_path)
     ranker = Ranker.load(StoredPart(tmp_path, data.index))
     assert len(ranker.forests.gap_trees)
     chosen = ranker.link(data.batch, spans, data.index, data.lexicons, None)
@@ -71,7 +74,7 @@ def test_gaps_get_their_own_trees_which_survive_saving(tmp_path):
 
 def test_a_few_gaps_share_the_other_trees():
     data, spans = coordinated_lesson(6)
-    ranker = Ranker.fit_to(data, spans, SETTINGS, 0)
+    ranker = Ranker.fit(replace(data, detected=spans), SETTINGS, TrainingContext())
     assert not len(ranker.forests.gap_trees)
     chosen = ranker.link(data.batch, spans, data.index, data.lexicons, None)
     assert (chosen.concepts == data.index.number_of("X:1")).sum() == 6

@@ -102,7 +102,7 @@ def test_craft_layout(craft):
     first = corpus.documents("CL", ["201"])[0].mentions[0]
     spans = ((16, 21), (34, 41))
     assert first == Mention("CL", "CL:0000100", "motor neuron", spans, "motor ... neurons")
-    core, extended = (corpus.selection(s).apply(corpus.ontology(s)).terms for s in ("CL", "CL_EXT"))
+    core, extended = (corpus.vocabulary(s).concepts().terms for s in ("CL", "CL_EXT"))
     assert "CL:0000000" not in core
     assert extended["CL_GO_EXT:cell"].aliases == ("CL:0000000",)
 
@@ -133,7 +133,7 @@ def test_craft_mistakes(craft):
 def test_another_ontology_for_one_set_of_craft(craft, tmp_path):
     write(tmp_path / "new.obo", ONTOLOGY)
     corpus = open_corpus(craft, ontology=tmp_path / "new.obo", set_name="cl")
-    assert (corpus.sets, corpus.ontology_path("CL").name) == (("CL",), "new.obo")
+    assert (corpus.sets, corpus.vocabulary("CL").files[0].name) == (("CL",), "new.obo")
     with pytest.raises(CrmtError, match="one set"):
         open_corpus(craft, ontology=tmp_path / "new.obo")
 
@@ -217,8 +217,8 @@ def test_real_craft_is_read_as_the_official_gold(real_craft, published_runs, war
 @pytest.mark.parametrize("name", ["CL_EXT", "GO_CC", "GO_MF_EXT", "MOP", "PR_EXT", "SO_EXT"])
 def test_selections_hold_the_ids_that_real_craft_uses(real_craft, name):
     corpus = open_corpus(real_craft)
-    ontology = corpus.ontology(name)
-    selected = corpus.selection(name).apply(ontology).terms
+    ontology = corpus.vocabulary(name).read()
+    selected = corpus.vocabulary(name).selection.apply(ontology).terms
     documents = corpus.documents(name, corpus.training_ids)
     used = [mention.concept for document in documents for mention in document.mentions]
     in_file = [each for each in used if each in ontology.terms or base_id(each) in ontology.terms]

@@ -8,6 +8,7 @@ import pytest
 
 import crmt
 from crmt.bulk.run import open_run
+from crmt.model.manifest import read_manifest
 from crmt.training.ontologies import add_ontology
 from tests.bulk_helpers import article, batch, deletion, ingest, write_pubmed
 
@@ -59,3 +60,11 @@ def test_interrupted_output_is_resumed_and_extended(stored):
     assert batch(shards, out, model=model)["run"]["documents"] == 1
     del expected["1"]
     assert mentions(out) == expected | {"99": crmt.load(model).annotate(text).mentions}
+
+
+def test_an_update_leaves_older_parts_their_version(stored):
+    add_ontology(stored / "signs.csv", stored / "model", "SIGN")
+    sets = read_manifest(stored / "model").sets
+    versions = {name: [part.part_version for part in sets[name].parts] for name in ("CL", "SIGN")}
+    assert versions == {"CL": [1, 1], "SIGN": [1, 2]}
+    assert_same_answers(stored)

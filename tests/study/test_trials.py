@@ -50,7 +50,7 @@ def test_the_results_are_what_evaluate_gives_for_the_kept_model(finished, toy_cr
 
 def test_scoring_gets_the_ancestors_of_its_concepts_and_no_more(toy_craft, tmp_path):
     corpus = CachedCorpus(open_corpus(toy_craft), tmp_path)
-    whole = corpus.ontology("CL_EXT").terms
+    whole = corpus.vocabulary("CL_EXT").read().terms
     part = corpus.ancestry("CL_EXT", ["CL_EXT:0000100", "CL:404"]).terms
     assert {concept: term.parents for concept, term in part.items()} == {
         concept: whole[concept].parents for concept in ("CL:0000100", "CL:0000540", "CL:0000000")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import crmt
-from crmt.components.ranker.linker import Calibration
+from crmt.components.ranker.forest import Calibration
 from crmt.corpora.corpus import open_corpus
 from crmt.model.manifest import read_manifest
 from crmt.recipes.recipe import Recipe
@@ -31,7 +31,7 @@ def test_only_the_sets_whose_corpus_ontology_or_recipe_changed_are_trained(toy_c
     corpus = open_corpus(folder)
     assert trained(corpus, model, recipe="dictionary") == BOTH
     assert trained(corpus, model, recipe="dictionary") == []
-    write_ontology(corpus.ontology_path("UBERON"), UBERON_TERMS[:-1])
+    write_ontology(corpus.vocabulary("UBERON").files[0], UBERON_TERMS[:-1])
     assert trained(corpus, model, recipe="dictionary") == ["UBERON"]
     path = folder / "concept-annotation/CL/CL/knowtator/101.txt.knowtator.xml"
     path.write_text(path.read_text().replace("CL:0000100", "CL:0000101"))
@@ -42,7 +42,7 @@ def test_only_the_sets_whose_corpus_ontology_or_recipe_changed_are_trained(toy_c
 def test_the_sets_that_finish_before_a_failure_are_kept(toy_craft, tmp_path):
     folder = shutil.copytree(toy_craft, tmp_path / "craft")
     corpus = open_corpus(folder)
-    corpus.ontology_path("UBERON").write_bytes(b"")
+    corpus.vocabulary("UBERON").files[0].write_bytes(b"")
     with pytest.raises(crmt.CrmtError, match="UBERON"):
         trained(corpus, tmp_path / "model", recipe="dictionary")
     assert crmt.load(tmp_path / "model").sets == ("CL",)

@@ -1,15 +1,16 @@
 """A linear-chain CRF's weights as arrays, and span probabilities for a whole batch from them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from crmt.components.matches import CHANNELS
+from crmt.components.matches import CHANNEL_NAMES, CHANNELS
 from crmt.components.spans import SPAN
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
-from crmt.jit.tables import Table, find
+from crmt.jit.tables import Table, find, read_only
 from crmt.jit.types import Array
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
 from crmt.text.tokens import Tokens
@@ -22,10 +23,13 @@ CODE_REACH = 1
 # Weights are those of B and I less that of O, by the distance from the feature to the tag.
 WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (2 * WORD_REACH + 1, 2))])
 
+WORD_FEATURE_NAMES = (
+    *("stem", "shape", "ending", "vocabulary", "headword", "partner"),
+    *("folded", "cased", "core", "short_ending", "long_ending", "opening"),
+)
 STEM, SHAPE, ENDING, VOCABULARY, HEADWORD, PARTNER = range(6)
 FOLDED, CASED, CORE, SHORT_ENDING, LONG_ENDING, OPENING = range(6, 12)
-WORD_FEATURES = 12
-_LONGEST_SPAN = 24
+WORD_FEATURES = len(WORD_FEATURE_NAMES)
 _SMALLEST = 1e-100
 
 Weights = tuple[float, float, float]
@@ -44,20 +48,26 @@ class Chain(NamedTuple):
         save_array(folder, "transitions", self.transitions)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        codes, transitions = load_array(folder, "codes"), load_array(folder, "transitions")
-        return cls(load_table(folder, "words"), codes, transitions)
+    def load(cls, folder: Path, channels: Sequence[str]) -> Self:
+        """`channels` names those that it was trained with. Any others get no weight."""
+        stored = load_array(folder, "codes")
+        codes = np.zeros((CHANNELS, *stored.shape[1:]), np.float32)
+        codes[list(map(CHANNEL_NAMES.index, channels))] = stored
+        return cls(load_table(folder, "words"), read_only(codes), load_array(folder, "transitions"))
 
-    def spans(self, arrays: Tokens, features: Array, codes: Array, floor: float) -> Array:
+    def spans(
+        self, arrays: Tokens, features: Array, codes: Array, floor: float, longest: int
+    ) -> Array:
         """Every span whose probability of being exactly a mention is at least `floor`."""
         word_scores = _word_scores(features, self.word_weights)
         scores = _token_scores(arrays, word_scores, codes, self.code_weights)
-        return _probable_spans(arrays.sentences, np.exp(scores), np.exp(self.transitions), floor)
+        moves = np.exp(self.transitions)
+        return _probable_spans(arrays.sentences, np.exp(scores), moves, floor, longest)
 
 
 @kernel
-def word_features(words: Array, familiarity: Array) -> Array:
-    """The keys of each word's features; 0 where it lacks one."""
+def word_features(words: Array, familiarity: Array, salts: Array) -> Array:
+    """The keys of each word's features, each hashed with its salt; 0 where it lacks one."""
     keys = np.zeros((len(words), WORD_FEATURES), np.uint64)
     for w in range(len(words)):
         word, values = words[w], keys[w]
@@ -72,7 +82,7 @@ def word_features(words: Array, familiarity: Array) -> Array:
         values[OPENING] = word["affixes"][3]
         for feature in range(WORD_FEATURES):
             if values[feature] != NO_KEY:
-                values[feature] = combine(values[feature], np.uint64(feature))
+                values[feature] = combine(values[feature], np.uint64(salts[feature]))
     return keys
 
 
@@ -151,7 +161,9 @@ def _look_back(start: int, end: int, potentials: Array, moves: Array, ahead: Arr
 
 
 @kernel
-def _probable_spans(sentences: Array, potentials: Array, moves: Array, floor: float) -> Array:
+def _probable_spans(
+    sentences: Array, potentials: Array, moves: Array, floor: float, longest: int
+) -> Array:
     ahead = np.empty((len(potentials), 2))
     spans = np.empty(len(potentials) // 4, SPAN)
     arrivals = moves.T.copy()
@@ -159,7 +171,7 @@ def _probable_spans(sentences: Array, potentials: Array, moves: Array, floor: fl
     for s in range(len(sentences) - 1):
         start, end = sentences[s], sentences[s + 1]
         _look_back(start, end, potentials, moves, ahead)
-        room = (end - start) * _LONGEST_SPAN
+        room = (end - start) * longest
         if count + room > len(spans):
             spans = np.concatenate((spans, np.empty(len(spans) + room, SPAN)))
         # The forward pass: the weight of each tag, given the tokens before.
@@ -168,7 +180,8 @@ def _probable_spans(sentences: Array, potentials: Array, moves: Array, floor: fl
             with_begin = begin * ahead[i, 0]
             total = outside + with_begin + inside * ahead[i, 1]
             if with_begin >= floor * total:
-                count = _spans_from(i, end, with_begin / total, ahead, moves, floor, spans, count)
+                mass, ends = with_begin / total, (min(end, i + longest), end)
+                count = _spans_from(i, ends, mass, ahead, moves, floor, spans, count)
             weights = (outside, begin * potentials[i, 0], inside * potentials[i, 1])
             outside, begin, inside = _advance(arrivals, weights)
     return spans[:count].copy()
@@ -177,7 +190,7 @@ def _probable_spans(sentences: Array, potentials: Array, moves: Array, floor: fl
 @step
 def _spans_from(
     start: int,
-    limit: int,
+    ends: tuple[int, int],
     mass: float,
     ahead: Array,
     moves: Array,
@@ -186,8 +199,8 @@ def _spans_from(
     count: int,
 ) -> int:
     """Share out the probability that a mention begins at `start` among its possible ends."""
-    tag = BEGIN
-    for end in range(start + 1, min(limit, start + _LONGEST_SPAN) + 1):
+    tag, (last_end, limit) = BEGIN, ends
+    for end in range(start + 1, last_end + 1):
         goes_on = 0.0
         if end < limit:
             begin, inside = ahead[end, 0], ahead[end, 1]

@@ -2,23 +2,36 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from crmt.components.context import TrainingContext
-from crmt.components.crf.chain import BEGIN, INSIDE, TAGS, Chain, word_features
-from crmt.components.matches import MEMORY, NAMES, familiarity, token_codes
-from crmt.components.stored import StoredPart
+from crmt.components.crf.chain import (
+    BEGIN,
+    INSIDE,
+    TAGS,
+    WORD_FEATURE_NAMES,
+    WORD_FEATURES,
+    Chain,
+    word_features,
+)
+from crmt.components.matches import (
+    CHANNEL_NAMES,
+    MEMORY,
+    NAMES,
+    MatchLimits,
+    familiarity,
+    token_codes,
+)
+from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons
 from crmt.settings import Settings
 from crmt.text.batch import Batch
 
-# Doubtful spans are passed on too: the linker knows things that the tagger does not.
-LEAST_PROBABILITY = 0.01
 _SAMPLED_STRETCH = 8
 
 
@@ -31,9 +44,31 @@ class FastCrfSettings(Settings):
     background: float = Field(default=0.2, gt=0, le=1)
 
 
+class Encoding(NamedTuple):
+    """How text becomes a CRF's features."""
+
+    limits: MatchLimits = MatchLimits()
+    salts: tuple[int, ...] = tuple(range(WORD_FEATURES))
+    """Each word feature's position in the list that the CRF was trained with."""
+
+    def __call__(self, batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
+        """The features of each word, and the codes of each token."""
+        familiar = familiarity(batch.words, lexicons.names, self.limits)
+        features = word_features(batch.words, familiar, np.array(self.salts))
+        return features, token_codes(batch, lexicons, self.limits)
+
+
+class SpanLimits(NamedTuple):
+    least_probability: float = 0.01
+    """Doubtful spans are passed on too: the linker knows things that the CRF does not."""
+    longest_span: int = 24
+
+
 @dataclass(frozen=True)
 class FastCrf:
     chain: Chain
+    encoding: Encoding = Encoding()
+    limits: SpanLimits = SpanLimits()
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: FastCrfSettings, context: TrainingContext) -> Self:
@@ -49,7 +84,7 @@ class FastCrf:
         from crmt.components.crf.crfsuite import train_chain
 
         arrays = data.batch.arrays
-        features, codes = encode(data.batch, data.lexicons)
+        features, codes = Encoding()(data.batch, data.lexicons)
         tags = gold_tags(data)
         folds = arrays.tokens["document"] % settings.folds
         trainer = _trainer(data, settings, seed)
@@ -58,19 +93,30 @@ class FastCrf:
         for fold in np.unique(folds).tolist():
             can_hold_out = tags[folds != fold].any()
             chain = train_chain(trainer, without_group=fold) if can_hold_out else detector.chain
-            spans = chain.spans(arrays, features, codes, LEAST_PROBABILITY)
+            spans = chain.spans(arrays, features, codes, *detector.limits)
             held_out.append(spans[folds[spans["start"]] == fold])
         return detector, np.sort(np.concatenate(held_out), order=["start", "end"])
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
-        return self.chain.spans(batch.arrays, *encode(batch, lexicons), LEAST_PROBABILITY)
+        return self.chain.spans(batch.arrays, *self.encoding(batch, lexicons), *self.limits)
 
     def save(self, folder: Path) -> None:
         self.chain.save(folder)
+        self.encoding.limits.save(folder)
+        names = {"features": WORD_FEATURE_NAMES, "channels": CHANNEL_NAMES}
+        save_record(folder, "chain", names | {"limits": self.limits._asdict()})
 
     @classmethod
     def load(cls, part: StoredPart, settings: FastCrfSettings) -> Self:
-        return cls(Chain.load(part.folder))
+        record = part.record("chain")
+        part.require(record["features"], WORD_FEATURE_NAMES)
+        part.require(record["channels"], CHANNEL_NAMES)
+        part.require(record["limits"], SpanLimits._fields)
+        return cls(
+            Chain.load(part.folder, record["channels"]),
+            Encoding(MatchLimits.load(part), positions(WORD_FEATURE_NAMES, record["features"])),
+            SpanLimits(**record["limits"]),
+        )
 
 
 def _trainer(data: TrainingSet, settings: FastCrfSettings, seed: int) -> Any:
@@ -80,7 +126,7 @@ def _trainer(data: TrainingSet, settings: FastCrfSettings, seed: int) -> Any:
     from crmt.components.crf.crfsuite import Attributes, stretches
 
     arrays = data.batch.arrays
-    features, codes = encode(data.batch, data.lexicons)
+    features, codes = Encoding()(data.batch, data.lexicons)
     attributes = Attributes(arrays, features, codes)
     tags = gold_tags(data)
     trainer = pycrfsuite.Trainer(verbose=False)
@@ -96,12 +142,6 @@ def _trainer(data: TrainingSet, settings: FastCrfSettings, seed: int) -> Any:
         fold = int(arrays.tokens[start]["document"]) % settings.folds
         trainer.append(attributes.of(start, end), [TAGS[tag] for tag in tags[start:end]], fold)
     return trainer
-
-
-def encode(batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
-    """The features of each word, and the codes of each token."""
-    features = word_features(batch.words, familiarity(batch.words, lexicons.names))
-    return features, token_codes(batch, lexicons)
 
 
 def gold_tags(data: TrainingSet) -> Array:

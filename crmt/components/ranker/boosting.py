@@ -1,4 +1,4 @@
-"""Training the ranker. All that it sees of an example is what the other examples say."""
+"""Training the ranker. An example's features never depend on its own document's labels."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,18 +7,18 @@ import lightgbm
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from crmt.components.ranker.counts import COUNTS, count_hits, merge_counts, read_counts
+from crmt.components.ranker.counts import count_hits, merge_counts, read_counts
+from crmt.components.ranker.feature_table import COUNTS, FEATURES
 from crmt.components.ranker.features import (
-    FEATURES,
     CandidatePool,
     ExtraFeatures,
     enter_counts,
     gather_candidates,
     has_gap,
 )
-from crmt.components.ranker.forest import DEPTH, TREE, compile_forest
+from crmt.components.ranker.forest import DEPTH, TREE, Calibration, Forests, compile_forest
 from crmt.components.ranker.labels import grade
-from crmt.components.ranker.linker import Calibration, Forests, Ranker, RankerSettings
+from crmt.components.ranker.settings import Limits, RankerSettings
 from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.tables import Table, read_only
@@ -39,7 +39,7 @@ class Examples(NamedTuple):
 
     @property
     def weights(self) -> Array:
-        """An article that repeats a term n times teaches about as much as the root of n would."""
+        """A term that a document repeats n times weighs the square root of n in all."""
         terms = self.pool.count_keys[:, COUNTS.index("stems")] + self.documents.astype("u8")
         _, numbers, counts = np.unique(terms, return_inverse=True, return_counts=True)
         weights: Array = counts[numbers] ** -0.5
@@ -59,17 +59,18 @@ def make_examples(data: TrainingSet, spans: Array, *, cross_fit: bool) -> Exampl
 
 def fit_ranker(
     data: TrainingSet,
-    spans: Array,
     settings: RankerSettings,
     seed: int,
     extra: ExtraFeatures | None = None,
-) -> Ranker:
+) -> tuple[Table, Forests, Calibration]:
+    spans = data.detected
+    assert spans is not None
     everything = make_examples(data, spans, cross_fit=False)
     shares = [
         count_hits(everything.pool.count_keys[own], everything.labels[own])
         for own in everything.by_document(len(data.batch))
     ]
-    tallies = merge_counts(shares)
+    totals = merge_counts(shares)
     examples = make_examples(data, spans, cross_fit=True)
     if not examples.labels.any():
         raise CrmtError(
@@ -78,18 +79,20 @@ def fit_ranker(
             "ontology, add documents, or train the detector for longer."
         )
     keys = examples.pool.count_keys
-    counts = read_counts(tallies, keys)
+    counts = read_counts(totals, keys)
     for own, share in zip(examples.by_document(len(data.batch)), shares, strict=True):
         counts[own] -= read_counts(share, keys[own])
     # What rounding leaves of a document's own share would give its labels away.
-    enter_counts(counts.round(2).clip(0), examples.pool)
-    examples = examples._replace(pool=examples.pool.extended(extra))
-    return fit_trees(tallies, [examples], examples.documents, settings, seed)
+    enter_counts(counts.round(2).clip(0), examples.pool, Limits())
+    if extra:
+        pool = examples.pool._replace(extra_features=extra(examples.pool))
+        examples = examples._replace(pool=pool)
+    return totals, *fit_trees([examples], examples.documents, settings, seed)
 
 
 def fit_trees(
-    tallies: Table, examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
-) -> Ranker:
+    examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
+) -> tuple[Forests, Calibration]:
     """Boost trees on complete features, and calibrate them on groups that they did not see."""
     rows = np.concatenate([each.pool.rows for each in examples])
     labels = np.concatenate([each.labels for each in examples])
@@ -102,7 +105,7 @@ def fit_trees(
             sums[held] = others.sums(rows[held])
     likely = sums > _LEAST_CALIBRATED_SUM
     calibration = Calibration(*_platt(sums[likely], labels[likely]), settings.threshold)
-    return Ranker(tallies, _fit_forests(rows, labels, weights, settings, seed), calibration)
+    return _fit_forests(rows, labels, weights, settings, seed), calibration
 
 
 def _fit_forests(

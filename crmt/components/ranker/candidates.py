@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
@@ -32,10 +33,6 @@ CANDIDATE = np.dtype(
     align=True,
 )
 WORDING = np.dtype([("cased", "u8"), ("loose", "u8"), ("bag", "u8"), ("size", "i4")], align=True)
-
-_MOST_CANDIDATES = 20
-_MOST_WORDS = 6
-_LEAST_PROBABILITY_TO_GUESS = 0.05
 
 
 @tiny_step
@@ -78,7 +75,7 @@ def _note(found: Array, count: int, entry: Record, route: int, fit: int, extra: 
     k = 0
     while k < count and found[k]["concept"] != entry["concept"]:
         k += 1
-    if k == _MOST_CANDIDATES:
+    if k == len(found):
         return count
     candidate = found[k]
     candidate["concept"] = entry["concept"]
@@ -151,13 +148,14 @@ def _candidates_of(
     arrays: Tokens,
     forms: Array,
     lexicons: Lexicons,
+    limits: Limits,
     span: Record,
     bags: Array,
     wording: Record,
     found: Array,
 ) -> int:
     held_out = arrays.tokens[span["start"]]["document"] if lexicons.cross_fit else SHARED
-    may_guess = span["probability"] >= _LEAST_PROBABILITY_TO_GUESS and not span["trim"]
+    may_guess = span["probability"] >= limits.least_probability_to_guess and not span["trim"]
     count = 0
     for swapped in (False, True):
         phrase, size = _spell(arrays, forms, span, swapped, bags)
@@ -173,7 +171,7 @@ def _candidates_of(
         for k in range(count):
             by_name |= found[k]["fits"][route] >= LOOSE
             by_memory |= found[k]["fits"][route + 1] >= LOOSE
-        if may_guess and not by_name and 0 < size <= _MOST_WORDS:
+        if may_guess and not by_name and 0 < size <= len(bags):
             # A remembered wording is still tried as part of a name, but no word of it is dropped.
             own = bags[: 0 if by_memory else size]
             count = _near(lexicons.memory, phrase.bag, own, held_out, route + 1, found, count)
@@ -183,18 +181,20 @@ def _candidates_of(
 
 @kernel
 def find_candidates(
-    arrays: Tokens, forms: Array, lexicons: Lexicons, spans: Array
+    arrays: Tokens, forms: Array, lexicons: Lexicons, spans: Array, limits: Limits
 ) -> tuple[Array, Array]:
     """The candidates, grouped by span, and the wording of each span."""
     wordings = np.zeros(len(spans), WORDING)
-    candidates = np.zeros(_MOST_CANDIDATES + 2 * len(spans), CANDIDATE)
-    bags = np.empty(_MOST_WORDS, np.uint64)
+    candidates = np.zeros(limits.most_candidates + 2 * len(spans), CANDIDATE)
+    bags = np.empty(limits.most_words_to_guess, np.uint64)
     count = 0
     for p in range(len(spans)):
-        if count + _MOST_CANDIDATES > len(candidates):
+        if count + limits.most_candidates > len(candidates):
             candidates = np.concatenate((candidates, np.zeros(len(candidates), CANDIDATE)))
-        found = candidates[count:]
-        for k in range(_candidates_of(arrays, forms, lexicons, spans[p], bags, wordings[p], found)):
+        found = candidates[count : count + limits.most_candidates]
+        for k in range(
+            _candidates_of(arrays, forms, lexicons, limits, spans[p], bags, wordings[p], found)
+        ):
             found[k]["span"] = p
             count += 1
     return candidates[:count], wordings

@@ -2,31 +2,18 @@
 
 import numpy as np
 
+from crmt.components.ranker.feature_table import COUNTS
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
 from crmt.jit.tables import Table, find, make_table
 from crmt.jit.types import Array
 
-COUNTS = (
-    "spelling",  # the concept, spelled so
-    "stems",  # the concept, with these stems
-    "concept",
-    "before",  # the concept and stems, after this word
-    "after",
-    "head",  # any concept, where the span ends in this word
-    "missing",  # any concept whose name has this word more than the text
-    "extra",
-    "swap",
-    "next",  # any concept, before this word
-    "opening",  # any span with a gap that starts with this word
-    "pattern",  # any gap with these stop words and signs
-)
 CONCEPT_COUNTS = COUNTS.index("head")
-_TALLY = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])
+_COUNT = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])
 
 
 def count_hits(keys: Array, labels: Array) -> Table:
-    """Tally the candidates of one document.
+    """Count the candidates of one document.
 
     n candidates weigh the square root of n: an article that repeats a term says little more
     than one that uses it once.
@@ -44,7 +31,7 @@ def merge_counts(tables: list[Table]) -> Table:
 
 
 def _table(keys: Array, hits: Array, weights: Array) -> Table:
-    entries = np.empty(len(keys), _TALLY)
+    entries = np.empty(len(keys), _COUNT)
     entries["key"], entries["hits"], entries["weight"] = keys, hits, weights
     return make_table(entries)
 

@@ -1,6 +1,6 @@
-"""What the ranker is told about each candidate."""
+"""Computing the features of `feature_table` for each candidate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from crmt.components.ranker.candidates import (
     STEMS,
     find_candidates,
 )
-from crmt.components.ranker.counts import COUNTS
+from crmt.components.ranker.feature_table import COUNTS, FEATURE_ROW, FEATURES
 from crmt.components.ranker.gaps import describe_gap, describe_neighbours, gap_pattern
 from crmt.components.ranker.proposals import propose_spans
+from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
 from crmt.jit.types import Array, Key, Record
@@ -26,83 +27,21 @@ from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import CLOSER, CONJUNCTION, OPENER, STOP
 
-# A saved ranker knows these by position. Each has the sign of its effect, where that is certain.
-FEATURES = {
-    # The detector's view of the span
-    "probability": 1,
-    "least_coverage": 0,
-    "first_coverage": 0,
-    "last_coverage": 0,
-    "coverage_before": 0,
-    "coverage_after": 0,
-    # Its form
-    "words": 0,
-    "letters": 0,
-    "first_case": 0,
-    "glue": 0,
-    "is_trimmed": 0,
-    "is_ragged": 0,
-    "gap_size": 0,
-    "gap_words": 0,
-    "gap_link": 0,
-    "gap_brackets": 0,
-    "gap_first_coverage": 0,
-    "gap_last_coverage": 0,
-    "first_size": 0,
-    "role": 0,
-    "other_form_coverage": 0,
-    # How it fits the concept
-    "name_fit": 1,
-    "memory_fit": 1,
-    "other_form_name_fit": 1,
-    "other_form_memory_fit": 1,
-    "scope": 0,
-    "name_is_lower": 0,
-    "missing_is_used": 1,
-    "has_children": 0,
-    "is_qualified": 0,
-    # Its rivals
-    "rivals": 0,
-    "rival_is_parent": 0,
-    "rival_is_child": 0,
-    "name_lead": 1,
-    "memory_lead": 1,
-    "other_form_lead": 1,
-    "longer_name": 0,
-    "best_named_overlap": 0,
-    # The names with no gap around a span that has one
-    "first_alone": 0,
-    "last_alone": 0,
-    "last_shared": 0,
-    "name_beyond": 0,
-    "same_concept": 0,
-    # The rest of the document
-    "wording_best": 1,
-    "wording_mean": 1,
-    "wording_count": 0,
-    "concept_elsewhere": 1,
-    # The training documents
-    **{f"{tally}_{part}": sign for tally in COUNTS for part, sign in (("rate", 1), ("weight", 0))},
-    "rate_lead": 1,
-}
-FEATURE_ROW = np.dtype([(name, "f4") for name in FEATURES])
 _FIRST_COUNT, _STEMS_RATE, _RATE_LEAD = (
     list(FEATURES).index(name) for name in ("spelling_rate", "stems_rate", "rate_lead")
 )
 _GAP_SIZE = list(FEATURES).index("gap_size")
-_RATE_STEPS = 20
-_MOST_WEIGHT = 12
 
 
 class CandidatePool(NamedTuple):
     spans: Array
     candidates: Array
     features: Array
-    """One record a candidate. The counts' fields are still empty."""
+    """A FEATURE_ROW for each candidate. The count features are entered last."""
     count_keys: Array
-    """A row a candidate, and a column a tally."""
+    """A row for each candidate, and a column for each count."""
     extra_features: Array | None = None
-    """More columns of features, from outside the ranker. Higher is better in each."""
+    """More columns, from outside the ranker."""
 
     @property
     def rows(self) -> Array:
@@ -110,11 +49,9 @@ class CandidatePool(NamedTuple):
         own = as_matrix(self.features)
         return own if self.extra_features is None else np.hstack([own, self.extra_features])
 
-    def extended(self, extra: "ExtraFeatures | None") -> "CandidatePool":
-        return self._replace(extra_features=extra(self)) if extra else self
-
 
 ExtraFeatures = Callable[[CandidatePool], Array]
+"""Gives the columns of `HEAD_FEATURES`."""
 
 
 def as_matrix(features: Array) -> Array:
@@ -126,46 +63,54 @@ def has_gap(rows: Array) -> Array:
     return is_gapped
 
 
-def enter_counts(counts: Array, pool: CandidatePool) -> None:
-    """Complete the features from each candidate's hits and weight in each tally."""
-    _enter_counts(counts, pool.candidates, as_matrix(pool.features))
+def enter_counts(counts: Array, pool: CandidatePool, limits: Limits) -> None:
+    """Complete the features from each candidate's hits and weight in each count."""
+    _enter_counts(counts, pool.candidates, as_matrix(pool.features), limits)
 
 
 @kernel
-def _enter_counts(counts: Array, candidates: Array, rows: Array) -> None:
+def _enter_counts(counts: Array, candidates: Array, rows: Array, limits: Limits) -> None:
     end = 0
     while end < len(candidates):
         start, end, best = end, rivals_end(candidates, end), 0.0
         for c in range(start, end):
             for t in range(len(COUNTS)):
                 hits, weight = counts[c, t, 0], counts[c, t, 1]
-                # Coarse, or the trees could tell from a large tally which share was taken out.
-                rate = (hits + 0.2) / (weight + 0.5)
-                rows[c, _FIRST_COUNT + 2 * t] = np.floor(rate * _RATE_STEPS + 0.5) / _RATE_STEPS
-                rows[c, _FIRST_COUNT + 2 * t + 1] = min(np.ceil(weight), _MOST_WEIGHT)
+                # Coarse, or the trees could tell from a large count which share was taken out.
+                rate = (hits + limits.prior_hits) / (weight + limits.prior_weight)
+                steps = limits.rate_steps
+                rows[c, _FIRST_COUNT + 2 * t] = np.floor(rate * steps + 0.5) / steps
+                rows[c, _FIRST_COUNT + 2 * t + 1] = min(np.ceil(weight), limits.most_weight)
             best = max(best, rows[c, _STEMS_RATE])
         for c in range(start, end):
             rows[c, _RATE_LEAD] = rows[c, _STEMS_RATE] - best
 
 
 def gather_candidates(
-    batch: Batch, detected: Array, index: Index, lexicons: Lexicons
+    batch: Batch,
+    detected: Array,
+    index: Index,
+    lexicons: Lexicons,
+    limits: Limits = Limits(),
+    salts: Sequence[int] = range(len(COUNTS)),
 ) -> CandidatePool:
+    """`salts` has the number that each count's keys are hashed with."""
     arrays = batch.arrays
-    spans = propose_spans(arrays, detected, lexicons)
-    candidates, wordings = find_candidates(arrays, batch.forms, lexicons, spans)
+    spans = propose_spans(arrays, detected, lexicons, limits)
+    candidates, wordings = find_candidates(arrays, batch.forms, lexicons, spans, limits)
     traits = index.traits[candidates["concept"]]
     features = np.zeros(len(candidates), FEATURE_ROW)
     _describe_spans(arrays, batch.forms, detected, spans, wordings, candidates, features)
     _describe_fits(candidates, traits, features)
     _describe_overlaps(len(batch.tokens), spans, candidates, features)
-    describe_neighbours(spans, candidates, features)
+    describe_neighbours(spans, candidates, features, limits)
     documents = batch.tokens["document"][spans["start"]]
     _describe_documents(documents, spans, wordings, candidates, features)
+    features["wording_count"] = features["wording_count"].clip(max=limits.most_repeats)
     partial = np.flatnonzero(candidates["missing"])
     used = batch.uses(documents[candidates["span"][partial]], candidates["missing"][partial])
     features["missing_is_used"][partial] = np.where(used, 1, -1)
-    keys = _count_keys(arrays, spans, wordings, candidates, traits)
+    keys = _count_keys(arrays, spans, wordings, candidates, traits["key"].copy(), np.array(salts))
     return CandidatePool(spans, candidates, features, keys)
 
 
@@ -355,7 +300,7 @@ def _describe_documents(
         k, p, row = concept_of[c], candidates[c]["span"], features[c]
         w = wording_of[p]
         row["wording_best"], row["wording_mean"] = best[w], total[w] / count[w]
-        row["wording_count"] = min(count[w], 3)
+        row["wording_count"] = count[w]
         row["concept_elsewhere"] = runner_up[k] if wordings[p]["bag"] == top_bag[k] else top[k]
 
 
@@ -368,7 +313,7 @@ def _stem_at(arrays: Tokens, i: int, sentence: int) -> Key:
 
 @kernel
 def _count_keys(
-    arrays: Tokens, spans: Array, wordings: Array, candidates: Array, traits: Array
+    arrays: Tokens, spans: Array, wordings: Array, candidates: Array, concepts: Array, salts: Array
 ) -> Array:
     keys = np.empty((len(candidates), len(COUNTS)), np.uint64)
     for c in range(len(candidates)):
@@ -376,7 +321,7 @@ def _count_keys(
         span, wording = spans[candidate["span"]], wordings[candidate["span"]]
         sentence = arrays.tokens[span["start"]]["sentence"]
         form = np.uint64(span["gap_start"] < span["end"]) + np.uint64(2 * (span["trim"] > 0))
-        concept = combine(traits[c]["key"], form)
+        concept = combine(concepts[c], form)
         closeness = np.uint64(min(candidate["fit"], STEMS)) + np.uint64(8) * form
         standing = np.uint64(1 + candidate["scope"] if candidate["fits"][NAME] >= STEMS else 0)
         missing, extra = np.uint64(candidate["missing"]), np.uint64(candidate["extra"])
@@ -404,5 +349,5 @@ def _count_keys(
             pattern,
         )
         for t in range(len(COUNTS)):
-            keys[c, t] = combine(subjects[t], np.uint64(t)) if subjects[t] else NO_KEY
+            keys[c, t] = combine(subjects[t], np.uint64(salts[t])) if subjects[t] else NO_KEY
     return keys

@@ -1,9 +1,13 @@
 """Gradient-boosted trees: trained by LightGBM, and evaluated from plain arrays."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from crmt.components.ranker.features import (
+    has_gap,
+)
 from crmt.jit.compiler import kernel
 from crmt.jit.tables import read_only
 from crmt.jit.types import Array, Record
@@ -57,3 +61,37 @@ def add_forest(trees: Array, rows: Array, numbers: Array, sums: Array) -> None:
             for r in range(len(block)):
                 block_sums[r] += leaves[nodes[r] - np.uint64(_LEAVES)]
         sums[own] = block_sums
+
+
+class Calibration(NamedTuple):
+    """Platt scaling, from the trees' sum to the probability that a mention is exactly right."""
+
+    slope: float
+    intercept: float
+    threshold: float
+
+    def scores(self, sums: Array) -> Array:
+        scores: Array = 1 / (1 + np.exp(-(self.slope * sums.astype(np.float64) + self.intercept)))
+        return scores.round(4)
+
+
+class Forests(NamedTuple):
+    """Mentions with a gap are so few that shared trees would spend no splits on them."""
+
+    trees: Array
+    gap_trees: Array
+    """For the spans with a gap. Empty if there were too few to learn from: `trees` judge all."""
+
+    def sums(self, rows: Array) -> Array:
+        apart = has_gap(rows) & (len(self.gap_trees) > 0)
+        sums = np.zeros(len(rows), np.float32)
+        for trees, own in ((self.trees, ~apart), (self.gap_trees, apart)):
+            add_forest(trees, rows, np.flatnonzero(own), sums)
+        return sums
+
+    def renumbered(self, columns: Sequence[int]) -> "Forests":
+        """For rows in which the trees' feature n is the column `columns[n]`."""
+        forests = [trees.copy() for trees in self]
+        for trees in forests:
+            trees["features"] = np.take(columns, trees["features"])
+        return Forests(*map(read_only, forests))

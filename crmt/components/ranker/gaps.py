@@ -1,15 +1,14 @@
-"""What the ranker is told about a span with a gap, such as "[red] and white [blood cells]"."""
+"""The features of a span with a gap, such as "[red] and white [blood cells]"."""
 
 import numpy as np
 
 from crmt.components.ranker.candidates import STEMS
+from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.types import Array, Key, Record
 from crmt.text.tokens import Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, NUMBER, OPENER, SLASH, STOP
-
-_FARTHEST_NEIGHBOUR = 8
 
 
 @step
@@ -45,15 +44,15 @@ def gap_pattern(arrays: Tokens, span: Record) -> Key:
     return key
 
 
-def describe_neighbours(spans: Array, candidates: Array, features: Array) -> None:
-    """How the likely names with no gap lie around each span that has one."""
+def describe_neighbours(spans: Array, candidates: Array, features: Array, limits: Limits) -> None:
+    """For each span with a gap, the features of the unbroken names that overlap it."""
     is_gapped = features["gap_size"] > 0
     named = np.flatnonzero(~is_gapped & (candidates["fit"] >= STEMS))
     starts = spans["start"][candidates["span"][named]]
     order = np.argsort(starts, kind="stable")
     gapped = np.flatnonzero(is_gapped)
     own = candidates["span"][gapped]
-    reach = (spans["start"][own] - _FARTHEST_NEIGHBOUR, spans["end"][own])
+    reach = (spans["start"][own] - limits.farthest_neighbour, spans["end"][own])
     firsts, lasts = np.searchsorted(starts[order], reach)
     _describe_neighbours(spans, candidates, gapped, named[order], firsts, lasts, features)
 

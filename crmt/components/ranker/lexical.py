@@ -3,14 +3,15 @@
 It learns from gold spans, so a slow detector need not be trained once more for each fold.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field
 
 from crmt.components.context import TrainingContext
-from crmt.components.ranker.linker import Ranker, RankerSettings
+from crmt.components.ranker.linker import Ranker
+from crmt.components.ranker.settings import RankerSettings
 from crmt.components.selection import firm_spans
 from crmt.components.spans import LinkedSpans, gold_spans
 from crmt.components.stored import StoredPart
@@ -36,7 +37,7 @@ class Lexical:
     def fit(cls, data: TrainingSet, settings: LexicalSettings, context: TrainingContext) -> Self:
         own = RankerSettings(name="ranker", trees=settings.trees, threshold=settings.threshold)
         spans, _ = gold_spans(data.batch, data.documents)
-        return cls(Ranker.fit_to(data, spans, own, context.seed))
+        return cls(Ranker.fit(replace(data, detected=spans), own, context))
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None

@@ -1,56 +1,35 @@
 """The default linker: it gathers candidate concepts, scores each in context, and may abstain."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
 
+from crmt.components.context import TrainingContext
 from crmt.components.ranker.counts import read_counts
+from crmt.components.ranker.feature_table import COUNTS, FEATURES, HEAD_FEATURES
 from crmt.components.ranker.features import (
     CandidatePool,
     ExtraFeatures,
     enter_counts,
     gather_candidates,
-    has_gap,
 )
-from crmt.components.ranker.forest import add_forest
+from crmt.components.ranker.forest import Calibration, Forests
+from crmt.components.ranker.settings import Limits, RankerSettings
 from crmt.components.selection import select
 from crmt.components.spans import LinkedSpans
-from crmt.components.stored import StoredPart
+from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.tables import Table, make_table
 from crmt.jit.types import Array
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
 
-_CALIBRATION_FILE = "calibration.json"
 LEAST_SCORE = 0.01
-
-
-class RankerSettings(Settings):
-    name: Literal["ranker"]
-    trees: int = Field(default=120, ge=1)
-    learning_rate: float = Field(default=0.1, gt=0)
-    # Below one half, because the metric gives a near miss part of a point.
-    threshold: float = Field(default=0.26, gt=0, lt=1)
-
-
-class Calibration(NamedTuple):
-    """Platt scaling, from the trees' sum to the probability that a mention is exactly right."""
-
-    slope: float
-    intercept: float
-    threshold: float
-
-    def scores(self, sums: Array) -> Array:
-        scores: Array = 1 / (1 + np.exp(-(self.slope * sums.astype(np.float64) + self.intercept)))
-        return scores.round(4)
+_COLUMNS = (*FEATURES, *HEAD_FEATURES)
 
 
 class Links(NamedTuple):
@@ -67,39 +46,28 @@ class Links(NamedTuple):
         return LinkedSpans(spans, winners["concept"].copy(), self.scores[self.winners])
 
 
-class Forests(NamedTuple):
-    """Mentions with a gap are so few that shared trees would spend no splits on them."""
-
-    trees: Array
-    gap_trees: Array
-    """For the spans with a gap. Empty if there were too few to learn from: `trees` judge all."""
-
-    def sums(self, rows: Array) -> Array:
-        apart = has_gap(rows) & (len(self.gap_trees) > 0)
-        sums = np.zeros(len(rows), np.float32)
-        for trees, own in ((self.trees, ~apart), (self.gap_trees, apart)):
-            add_forest(trees, rows, np.flatnonzero(own), sums)
-        return sums
-
-
 @dataclass(frozen=True)
 class Ranker:
     counts: Table
     forests: Forests
     calibration: Calibration
+    limits: Limits = Limits()
+    salts: tuple[int, ...] = tuple(range(len(COUNTS)))
+    """Each count's position in the list that the ranker was trained with."""
 
-    @staticmethod
-    def fit_to(
+    learns_from_detector: ClassVar[bool] = True
+
+    @classmethod
+    def fit(
+        cls,
         data: TrainingSet,
-        spans: Array,
         settings: RankerSettings,
-        seed: int,
+        context: TrainingContext,
         extra: ExtraFeatures | None = None,
-    ) -> "Ranker":
-        """`spans` must come from detectors that did not see the documents that they are in."""
+    ) -> Self:
         from crmt.components.ranker.boosting import fit_ranker
 
-        return fit_ranker(data, spans, settings, seed, extra)
+        return cls(*fit_ranker(data, settings, context.seed, extra))
 
     def link(
         self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
@@ -136,8 +104,9 @@ class Ranker:
         min_score: float | None,
         extra: ExtraFeatures | None = None,
     ) -> Links:
-        pool = gather_candidates(batch, spans, index, lexicons).extended(extra)
-        enter_counts(read_counts(self.counts, pool.count_keys), pool)
+        pool = gather_candidates(batch, spans, index, lexicons, self.limits, self.salts)
+        enter_counts(read_counts(self.counts, pool.count_keys), pool, self.limits)
+        pool = pool._replace(extra_features=extra(pool) if extra else None)
         scores = self.calibration.scores(self.forests.sums(pool.rows))
         least = self.calibration.threshold if min_score is None else max(min_score, LEAST_SCORE)
         winners = select(len(batch.tokens), pool.spans, pool.candidates, scores, least)
@@ -147,13 +116,21 @@ class Ranker:
         save_array(folder, "tallies", self.counts.entries)
         for name, trees in self.forests._asdict().items():
             save_array(folder, name, trees)
-        calibration = json.dumps(self.calibration._asdict())
-        (folder / _CALIBRATION_FILE).write_text(calibration, encoding="utf-8")
+        save_record(folder, "calibration", self.calibration._asdict())
+        names = {"features": _COLUMNS, "counts": COUNTS}
+        save_record(folder, "ranker", names | {"limits": self.limits._asdict()})
 
     @classmethod
     def load(cls, part: StoredPart, settings: object = None) -> Self:
-        folder = part.folder
-        calibration = json.loads((folder / _CALIBRATION_FILE).read_text(encoding="utf-8"))
-        counts = make_table(load_array(folder, "tallies"))
-        forests = Forests(*(load_array(folder, name) for name in Forests._fields))
-        return cls(counts, forests, Calibration(**calibration))
+        record = part.record("ranker")
+        part.require(record["counts"], COUNTS)
+        part.require(record["features"], _COLUMNS)
+        part.require(record["limits"], Limits._fields)
+        forests = Forests(*(load_array(part.folder, name) for name in Forests._fields))
+        return cls(
+            make_table(load_array(part.folder, "tallies")),
+            forests.renumbered(positions(record["features"], _COLUMNS)),
+            Calibration(**part.record("calibration")),
+            Limits(**record["limits"]),
+            positions(COUNTS, record["counts"]),
+        )

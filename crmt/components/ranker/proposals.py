@@ -3,6 +3,7 @@
 import numpy as np
 
 from crmt.components.matches import known_words
+from crmt.components.ranker.settings import Limits
 from crmt.components.spans import CANDIDATE_SPAN, SPAN
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
@@ -13,13 +14,8 @@ from crmt.ontology.memory import Lexicons
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SEMICOLON, SLASH, STOP
 
-_LEAST_ANCHOR_PROBABILITY = 0.1
-_WIDEST_GAP = 10
-_MOST_SPACES_UNLINKED = 4
-_LONGEST_PIECE = 4
 
-
-def propose_spans(arrays: Tokens, detected: Array, lexicons: Lexicons) -> Array:
+def propose_spans(arrays: Tokens, detected: Array, lexicons: Lexicons, limits: Limits) -> Array:
     """Each span; each again without its prefix ("post|natal"); and names with a gap in them."""
     whole = np.zeros(len(detected), CANDIDATE_SPAN)
     for field in SPAN.names or ():
@@ -28,7 +24,7 @@ def propose_spans(arrays: Tokens, detected: Array, lexicons: Lexicons) -> Array:
     trimmed = whole[trims > 0]
     trimmed["trim"] = trims[trims > 0]
     known = known_words(arrays.words, lexicons.names) | known_words(arrays.words, lexicons.memory)
-    gapped = _gapped_spans(arrays, detected, lexicons, known)
+    gapped = _gapped_spans(arrays, detected, lexicons, limits, known)
     order = np.lexsort([gapped[field] for field in ("gap_end", "gap_start", "end", "start")])
     bounds = gapped[["start", "gap_start", "gap_end", "end"]][order]
     is_new = np.ones(len(order), bool)
@@ -78,6 +74,7 @@ def _put(arrays: Tokens, bounds: tuple[int, int, int, int], spans: Array, count:
 def _partners(
     arrays: Tokens,
     lexicons: Lexicons,
+    limits: Limits,
     known: Array,
     piece: tuple[int, int],
     way: int,
@@ -95,16 +92,16 @@ def _partners(
         own_bag += words[tokens[i]["word"]]["bag"]
     edge = end - 1 if way > 0 else start
     is_linked, spaces = False, 0
-    for gap in range(1, _WIDEST_GAP + 1):
+    for gap in range(1, limits.widest_gap + 1):
         near, bag = edge + way * (gap + 1), own_bag
         if not low <= near < high or _kind(arrays, near - way) == SEMICOLON:
             break
         kind = _kind(arrays, near - way)
         is_linked |= kind in (CONJUNCTION, COMMA, SLASH, OPENER, CLOSER, STOP)
         spaces += tokens[near + (way < 0)]["gap"] != GLUED
-        if spaces > _MOST_SPACES_UNLINKED and not is_linked:
+        if spaces > limits.most_spaces_unlinked and not is_linked:
             continue
-        for size in range(_LONGEST_PIECE):
+        for size in range(limits.longest_piece):
             far = near + way * size
             if not low <= far < high:
                 break
@@ -121,18 +118,20 @@ def _partners(
 
 
 @kernel
-def _gapped_spans(arrays: Tokens, detected: Array, lexicons: Lexicons, known: Array) -> Array:
+def _gapped_spans(
+    arrays: Tokens, detected: Array, lexicons: Lexicons, limits: Limits, known: Array
+) -> Array:
     """One piece is a likely span, or its near or far end: "[red] and white [blood cells]"."""
-    room = 4 * _LONGEST_PIECE * _WIDEST_GAP * _LONGEST_PIECE
+    room = 4 * limits.longest_piece * limits.widest_gap * limits.longest_piece
     spans = np.empty(room + len(detected), CANDIDATE_SPAN)
     count = 0
     for span in detected:
-        if span["probability"] < _LEAST_ANCHOR_PROBABILITY or span["gap_start"] < span["end"]:
+        if span["probability"] < limits.least_anchor_probability or span["gap_start"] < span["end"]:
             continue
         if count + room > len(spans):
             spans = np.concatenate((spans, spans))
         start, end = span["start"], span["end"]
-        for size in range(1, min(end - start, _LONGEST_PIECE + 1) + 1):
+        for size in range(1, min(end - start, limits.longest_piece + 1) + 1):
             for way in (1, -1):
                 first = start if way > 0 else end - size
                 piece = (first, first + size)
@@ -140,5 +139,5 @@ def _gapped_spans(arrays: Tokens, detected: Array, lexicons: Lexicons, known: Ar
                     known[arrays.tokens[piece[0]]["word"]]
                     and known[arrays.tokens[piece[1] - 1]["word"]]
                 ):
-                    count = _partners(arrays, lexicons, known, piece, way, spans, count)
+                    count = _partners(arrays, lexicons, limits, known, piece, way, spans, count)
     return spans[:count]

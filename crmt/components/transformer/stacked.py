@@ -1,6 +1,6 @@
 """The `fast` recipe with a transformer beside its CRF: the ranker hears both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal, Self
@@ -10,7 +10,8 @@ import numpy as np
 from crmt.components import iobes
 from crmt.components.context import TrainingContext
 from crmt.components.crf.detector import FastCrf, FastCrfSettings
-from crmt.components.ranker.linker import Links, Ranker, RankerSettings
+from crmt.components.ranker.linker import Links, Ranker
+from crmt.components.ranker.settings import RankerSettings
 from crmt.components.spans import LinkedSpans, whole_spans
 from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
@@ -45,7 +46,7 @@ class Stacked:
         reading = data.head(data.batch)
         spans = pool_spans(data.batch, spans, reading)
         extra = partial(head_features, data.batch, data.index, reading)
-        ranker = Ranker.fit_to(data, spans, settings.ranker, context.seed, extra)
+        ranker = Ranker.fit(replace(data, detected=spans), settings.ranker, context, extra)
         return cls(data.head, crf, ranker)
 
     def tag(

@@ -61,7 +61,7 @@ def share(corpus: Corpus, name: str, documents: Sequence[Document], recipe: Reci
     if isinstance(settings, CrfSettings) or not getattr(settings, "names", True):
         index = Index.build(Ontology({}))
     else:
-        index = Index.build(corpus.selection(name).apply(corpus.ontology(name)))
+        index = corpus.vocabulary(name).index()[0]
     data = TrainingSet.of(name, documents, index)
     features: Any = name, documents, index
     if isinstance(settings, CrfSettings):
@@ -112,5 +112,5 @@ def _learn_whole(shared: Shared, recipe: Recipe, held_out: Array) -> Marks:
     recogniser = Recogniser.fit(
         TrainingSet.of(name, taught, index), recipe, TrainingContext(recipe.seed)
     )
-    annotated = list(Annotator({name: recogniser}, {}).annotate_many(documents))
+    annotated = list(Annotator((name,), {name: recogniser}, {}).annotate_many(documents))
     return Marks.of(Batch([each.text for each in documents]), annotated)

@@ -12,7 +12,7 @@ from crmt.components.training_set import corpus_fingerprint
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.storage.checksums import fingerprint, sha256_of
+from crmt.storage.checksums import fingerprint
 from crmt.storage.folder import Folder
 from crmt.storage.locks import exclusive
 from crmt.study.tuning import report
@@ -175,5 +175,7 @@ def _require_mentions(space: Space, name: str, documents: Sequence[Document]) ->
 
 
 def _set_fingerprint(corpus: Corpus, name: str, documents: Sequence[Document]) -> str:
-    ontology = sha256_of(corpus.ontology_path(name))
-    return fingerprint(corpus_fingerprint(documents), ontology, corpus.selection(name).to_dict())
+    ontology = corpus.vocabulary(name).checksum
+    return fingerprint(
+        corpus_fingerprint(documents), ontology, corpus.vocabulary(name).selection.to_dict()
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from crmt.baselines.boguslav.bilstm.elmo import Elmo
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
-from crmt.components.matches import ABBREVIATION, ECHO, NAMES, familiarity, token_codes
+from crmt.components.matches import ABBREVIATION, ECHO, NAMES, MatchLimits, familiarity, token_codes
 from crmt.components.neural.batching import pieces
 from crmt.jit.hashing import BASE
 from crmt.jit.tables import make_table
@@ -20,6 +20,8 @@ ABSENT = 0
 NAMING_FEATURES = 2
 """A token's first features say which word it is."""
 _SPELLED_BYTES = 16
+# Stored networks were trained with these, whatever the default recipe's become.
+_LIMITS = MatchLimits(short_name=3, long_word=9, long_name=13, familiar=(3, 20, 200))
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,10 @@ def feature_keys(batch: Batch, lexicons: Lexicons, settings: BiLstmSettings) -> 
         of_words += [words["shape"], words["affixes"][:, 1]]
         of_tokens.append(tokens["gap"] == GLUED)
     if settings.names:
-        of_words += list(familiarity(words, lexicons.names).T[:2])
+        of_words += list(familiarity(words, lexicons.names, _LIMITS).T[:2])
         # The network learns the training wordings by itself, so it is shown no memory of them.
         no_memory = lexicons._replace(memory=make_table(lexicons.memory.entries[:0]))
-        of_tokens += list(token_codes(batch, no_memory)[[NAMES, ABBREVIATION, ECHO]])
+        of_tokens += list(token_codes(batch, no_memory, _LIMITS)[[NAMES, ABBREVIATION, ECHO]])
     columns = [column[tokens["word"]] for column in of_words] + of_tokens
     values = np.stack(columns, axis=1, dtype=np.uint64)
     return np.where(values, values * BASE + np.arange(len(columns), dtype=np.uint64), 0)

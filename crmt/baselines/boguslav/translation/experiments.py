@@ -17,7 +17,6 @@ from crmt.baselines.boguslav.translation.trie import Trie
 from crmt.components.context import TrainingContext
 from crmt.components.training_set import corpus_fingerprint
 from crmt.corpora.corpus import Corpus
-from crmt.ontology.index import Index
 from crmt.scoring.linking import character_match
 
 SCHEMES = ("token", "type", "shuffled", "random", "alphabetical")
@@ -46,7 +45,7 @@ def run_experiment(
     """Train on the corpus's training documents, and decode its test mentions freely."""
     from crmt.baselines.boguslav.translation.training import learn
 
-    index = Index.build(corpus.selection(set_name).apply(corpus.ontology(set_name)))
+    index = corpus.vocabulary(set_name).index()[0]
     ids, documents = index.concepts["id"], corpus.documents(set_name, corpus.training_ids)
     tested = Names.mentioned(corpus.documents(set_name, corpus.test_ids), index)
     material, test = apply_scheme(

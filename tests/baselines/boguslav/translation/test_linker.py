@@ -37,7 +37,7 @@ def corpus(toy_craft):
 
 @pytest.fixture(scope="module")
 def ontology(corpus):
-    return corpus.selection("CL").apply(corpus.ontology("CL"))
+    return corpus.vocabulary("CL").concepts()
 
 
 @pytest.fixture(scope="module")
