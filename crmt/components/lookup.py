@@ -14,7 +14,7 @@ from crmt.components.training_set import TrainingSet
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
 from crmt.jit.tables import Table, find, make_table
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Records
 from crmt.ontology.lexicon import SHARED
 from crmt.ontology.memory import Lexicons
 from crmt.settings import Settings
@@ -54,7 +54,7 @@ class Lookup:
         shares["key"], shares["share"] = keys[common], counts[common] / len(batch)
         return cls(make_table(shares))
 
-    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
         known = known_words(batch.words, lexicons.names)
         longer = longer_names(batch.arrays, batch.runs, lexicons.names, known, False)
         return _name_spans(
@@ -71,7 +71,7 @@ class Lookup:
 
 
 @kernel
-def _name_spans(arrays: Tokens, names: Table, longer: Array, shares: Table, floor: float) -> Array:
+def _name_spans(arrays: Tokens, names: Table, longer: Ints, shares: Table, floor: float) -> Records:
     tokens, words = arrays.tokens, arrays.words
     is_name = np.empty(len(words), np.bool_)
     rarity = np.zeros(len(words), np.float32)

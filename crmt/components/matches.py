@@ -9,7 +9,7 @@ from crmt.components.stored import StoredPart, save_record
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
-from crmt.jit.types import Array, Record
+from crmt.jit.types import Ints, Keys, Mask, Record, Records
 from crmt.ontology.lexicon import BAG, EXACT, HEAD, PARTIAL, SHARED, SPELLED, WORD, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import SHORT
@@ -52,7 +52,7 @@ class MatchLimits(NamedTuple):
 
 
 @kernel
-def familiarity(words: Array, names: Table, limits: MatchLimits) -> Array:
+def familiarity(words: Records, names: Table, limits: MatchLimits) -> Keys:
     """For each word: how many names have it and how many end in it, each on a scale of 0 to 4,
     and a word that makes a name with it, as "complex" does with "dynein"."""
     facts = np.zeros((len(words), 3), np.uint64)
@@ -70,7 +70,7 @@ def familiarity(words: Array, names: Table, limits: MatchLimits) -> Array:
 
 
 @kernel
-def known_words(words: Array, lexicon: Table) -> Array:
+def known_words(words: Records, lexicon: Table) -> Mask:
     """Whether some name has each word. Searches stop at the others."""
     known = np.empty(len(words), np.bool_)
     for w in range(len(words)):
@@ -79,7 +79,7 @@ def known_words(words: Array, lexicon: Table) -> Array:
     return known
 
 
-def token_codes(batch: Batch, lexicons: Lexicons, limits: MatchLimits) -> Array:
+def token_codes(batch: Batch, lexicons: Lexicons, limits: MatchLimits) -> Ints:
     arrays = batch.arrays
     codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
     for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
@@ -116,7 +116,7 @@ def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) ->
 
 @tiny_step
 def _longest_name(
-    arrays: Tokens, lexicon: Table, known: Array, run: Record, held_out: int
+    arrays: Tokens, lexicon: Table, known: Mask, run: Record, held_out: int
 ) -> tuple[int, int]:
     """The end and the quality of the longest name of several tokens that the run starts with."""
     tokens, words = arrays.tokens, arrays.words
@@ -142,8 +142,8 @@ def _longest_name(
 
 @kernel
 def longer_names(
-    arrays: Tokens, runs: Array, lexicon: Table, known: Array, cross_fit: bool
-) -> Array:
+    arrays: Tokens, runs: Records, lexicon: Table, known: Mask, cross_fit: bool
+) -> Ints:
     """The start, end and quality of the longest name of several tokens from each token."""
     hopeful = np.empty(len(runs), np.uint32)
     count = 0
@@ -166,7 +166,7 @@ def longer_names(
 
 
 @tiny_step
-def word_code(words: Array, w: int, lexicon: Table, held_out: int, limits: MatchLimits) -> int:
+def word_code(words: Records, w: int, lexicon: Table, held_out: int, limits: MatchLimits) -> int:
     """The code of a word that is a name by itself, or is one without its prefix."""
     word = words[w]
     if word["bag"] == NO_KEY:
@@ -184,7 +184,7 @@ def word_code(words: Array, w: int, lexicon: Table, held_out: int, limits: Match
 
 @kernel
 def _mark_names(
-    arrays: Tokens, lexicon: Table, names: Array, cross_fit: bool, limits: MatchLimits, codes: Array
+    arrays: Tokens, lexicon: Table, names: Ints, cross_fit: bool, limits: MatchLimits, codes: Ints
 ) -> None:
     """A code tells the name's quality, and the token's position: alone, first, inside or last."""
     tokens, words = arrays.tokens, arrays.words
@@ -206,7 +206,7 @@ def _mark_names(
 
 
 @step
-def _coverage_of(codes: Array, start: int, end: int) -> int:
+def _coverage_of(codes: Ints, start: int, end: int) -> int:
     """Whether names lie nowhere in a long form, within it, at its end, or over all of it."""
     count = 0
     for i in range(start, end):
@@ -215,7 +215,7 @@ def _coverage_of(codes: Array, start: int, end: int) -> int:
 
 
 @kernel
-def _mark_glue_and_short_forms(arrays: Tokens, forms: Array, codes: Array) -> None:
+def _mark_glue_and_short_forms(arrays: Tokens, forms: Records, codes: Ints) -> None:
     tokens = arrays.tokens
     for i in range(len(tokens)):
         opens_sentence = i == arrays.sentences[tokens[i]["sentence"]]
@@ -234,7 +234,7 @@ def _position_of(code: int) -> int:
 
 
 @kernel
-def _mark_echoes(arrays: Tokens, terms: Array, codes: Array) -> None:
+def _mark_echoes(arrays: Tokens, terms: Ints, codes: Ints) -> None:
     """Mark words that start or end a name elsewhere in the document: once the "replication fork"
     has been named, it is "the fork"."""
     roles = np.zeros(len(terms), np.uint8)

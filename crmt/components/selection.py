@@ -4,22 +4,24 @@ import numpy as np
 
 from crmt.components.spans import candidate_spans
 from crmt.jit.compiler import kernel, step
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask, Records
 from crmt.text.batch import Batch
 
 
-def select(token_count: int, spans: Array, candidates: Array, scores: Array, least: float) -> Array:
+def select(
+    token_count: int, spans: Records, candidates: Records, scores: Floats, least: float
+) -> Ints:
     """The numbers of the winning candidates. A lower `least` only adds to them."""
     eligible = np.flatnonzero(scores >= least)
     best_first = eligible[np.argsort(-scores[eligible], kind="stable")]
     winners = best_first[without_overlaps(token_count, spans[candidates["span"][best_first]])]
     own = candidates[winners]
-    kept: Array = winners[~_repeats(token_count, spans[own["span"]], own["concept"])]
+    kept: Ints = winners[~_repeats(token_count, spans[own["span"]], own["concept"])]
     return kept
 
 
 @kernel
-def _repeats(token_count: int, spans: Array, concepts: Array) -> Array:
+def _repeats(token_count: int, spans: Records, concepts: Ints) -> Mask:
     """Which mentions with a gap hold a better one of their concept: "[rod] and cone [cells]" says
     nothing new after "[rod]"."""
     starting_at = np.full(token_count, -1, np.int32)
@@ -37,7 +39,7 @@ def _repeats(token_count: int, spans: Array, concepts: Array) -> Array:
 
 
 @step
-def _count(marks: Array, start: int, end: int) -> int:
+def _count(marks: Ints | Mask, start: int, end: int) -> int:
     count = 0
     for i in range(start, end):
         count += marks[i] != 0
@@ -45,7 +47,7 @@ def _count(marks: Array, start: int, end: int) -> int:
 
 
 @kernel
-def without_overlaps(token_count: int, spans: Array) -> Array:
+def without_overlaps(token_count: int, spans: Records) -> Mask:
     """Which spans are accepted, each in turn.
 
     Mentions overlap only where one has a gap, as in "[red] and [white [blood cells]]". Such a
@@ -74,10 +76,10 @@ def without_overlaps(token_count: int, spans: Array) -> Array:
 _LEAST_FIRM_PROBABILITY = 0.3
 
 
-def firm_spans(batch: Batch, spans: Array) -> Array:
+def firm_spans(batch: Batch, spans: Records) -> Records:
     """For a linker that does not doubt its spans: the likely ones, the likelier of any rivals."""
     likely = spans[spans["probability"] >= _LEAST_FIRM_PROBABILITY]
     best_first = np.argsort(-likely["probability"], kind="stable")
     accepted = without_overlaps(len(batch.tokens), candidate_spans(likely[best_first]))
-    firm: Array = likely[np.sort(best_first[accepted])]
+    firm: Records = likely[np.sort(best_first[accepted])]
     return firm

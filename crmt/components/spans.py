@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crmt.document import Document, Mention, Span
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Records
 from crmt.text.batch import Batch
 
 # Tokens of a batch that may be a mention, less those in the gap. A span with no gap has it empty,
@@ -16,20 +16,20 @@ SPAN = np.dtype(
 )
 
 
-def whole_spans(starts: Array, ends: Array, probabilities: Array | float = 1.0) -> Array:
+def whole_spans(starts: Ints, ends: Ints, probabilities: Floats | float = 1.0) -> Records:
     spans = np.empty(len(starts), SPAN)
     spans["start"], spans["probability"] = starts, probabilities
     spans["gap_start"] = spans["gap_end"] = spans["end"] = ends
     return spans
 
 
-def gold_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Array, list[str]]:
+def gold_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Records, list[str]]:
     """The spans of the documents' mentions, and their concepts."""
     spans, mentions = mention_spans(batch, documents)
     return spans, [mention.concept for mention in mentions]
 
 
-def mention_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Array, list[Mention]]:
+def mention_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Records, list[Mention]]:
     """The mentions as spans, and in that order. Of three or more pieces, the outer two stay."""
     rows = []
     for number, document in enumerate(documents):
@@ -48,20 +48,22 @@ def mention_spans(batch: Batch, documents: Sequence[Document]) -> tuple[Array, l
 class LinkedSpans(NamedTuple):
     """One set's mentions in a batch."""
 
-    spans: Array
-    concepts: Array
+    spans: Records
+    concepts: Ints
     """Their numbers in the set's index."""
-    scores: Array
+    scores: Floats
 
     @classmethod
-    def at(cls, spans: Array, concepts: Array, scores: Array, least: float | None) -> "LinkedSpans":
+    def at(
+        cls, spans: Records, concepts: Ints, scores: Floats, least: float | None
+    ) -> "LinkedSpans":
         """A mention at each span whose concept is not -1, and whose score is high enough."""
         scores = np.asarray(scores, np.float64).round(4)
         kept = (concepts >= 0) & (scores >= (least or 0))
         return cls(candidate_spans(spans[kept]), concepts[kept].astype(np.int32), scores[kept])
 
 
-def candidate_spans(spans: Array) -> Array:
+def candidate_spans(spans: Records) -> Records:
     untrimmed = np.zeros(len(spans), CANDIDATE_SPAN)
     for field in SPAN.names or ():
         untrimmed[field] = spans[field]
@@ -81,7 +83,7 @@ CANDIDATE_SPAN = np.dtype(
 )
 
 
-def character_bounds(batch: Batch, spans: Array) -> tuple[Array, Array]:
+def character_bounds(batch: Batch, spans: Records) -> tuple[Ints, Ints]:
     """Each span's document, and its start, gap start, gap end and end in that one's text."""
     tokens = batch.tokens
     documents = tokens["document"][spans["start"]]

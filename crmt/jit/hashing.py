@@ -8,7 +8,7 @@ import hashlib
 import numpy as np
 
 from crmt.jit.compiler import kernel, tiny_step
-from crmt.jit.types import Array, Key
+from crmt.jit.types import Ints, Key, Keys
 
 NO_KEY = np.uint64(0)
 BASE = np.uint64(0x9E3779B97F4A7C15)
@@ -32,7 +32,7 @@ def combine(first: Key, second: Key) -> Key:
 
 
 @kernel
-def number_keys(keys: Array) -> tuple[Array, Array]:
+def number_keys(keys: Keys) -> tuple[Ints, Ints]:
     """Number the distinct keys in order of appearance.
 
     Returns each key's number, and for each number the position of its first key.

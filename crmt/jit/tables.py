@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crmt.jit.compiler import kernel, tiny_step
-from crmt.jit.types import Array, Key
+from crmt.jit.types import Array, Ints, Key, Keys, Records
 
 _HALF = np.uint64(32)
 
@@ -17,13 +17,13 @@ _SIEVE_BITS_PER_KEY = 12
 class Table(NamedTuple):
     """Records sorted by their `key` field, and where each slice of the key space begins."""
 
-    entries: Array
-    buckets: Array
-    sieve: Array
+    entries: Records
+    buckets: Ints
+    sieve: Keys
     """A Bloom filter of the keys. Most look-ups miss, and end here, in cache."""
 
 
-def make_table(entries: Array) -> Table:
+def make_table(entries: Records) -> Table:
     """Index records by key. Records with the same key keep their order."""
     entries = entries[np.argsort(entries["key"], kind="stable")]
     size = 2 * len(entries) + 1
@@ -33,20 +33,20 @@ def make_table(entries: Array) -> Table:
     return open_table(read_only(entries), read_only(buckets))
 
 
-def open_table(entries: Array, buckets: Array) -> Table:
+def open_table(entries: Records, buckets: Ints) -> Table:
     sieve = np.zeros(len(entries) * _SIEVE_BITS_PER_KEY // 64 + 1, np.uint64)
     _fill_sieve(entries["key"].copy(), sieve)
     return Table(entries, buckets, read_only(sieve))
 
 
 @tiny_step
-def _sieve_bits(sieve: Array, key: Key) -> tuple[Key, Key]:
+def _sieve_bits(sieve: Keys, key: Key) -> tuple[Key, Key]:
     word = ((key >> _HALF) * np.uint64(len(sieve))) >> _HALF
     return word, (_ONE << (key & _SIX_BITS)) | (_ONE << (key >> np.uint64(6) & _SIX_BITS))
 
 
 @kernel
-def _fill_sieve(keys: Array, sieve: Array) -> None:
+def _fill_sieve(keys: Keys, sieve: Keys) -> None:
     for key in keys:
         word, bits = _sieve_bits(sieve, key)
         sieve[word] |= bits
@@ -58,11 +58,11 @@ def read_only(array: Array) -> Array:
     return array
 
 
-def entries_under(table: Table, key: Key) -> Array:
+def entries_under(table: Table, key: Key) -> Records:
     """The entries that have this key, for code that is not compiled."""
     slot = ((int(key) >> 32) * (len(table.buckets) - 1)) >> 32
     bucket = table.entries[table.buckets[slot] : table.buckets[slot + 1]]
-    entries: Array = bucket[bucket["key"] == key]
+    entries: Records = bucket[bucket["key"] == key]
     return entries
 
 

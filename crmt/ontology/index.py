@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from crmt.jit.hashing import key_of
 from crmt.jit.tables import Table, entries_under, make_table, read_only
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Keys, Records
 from crmt.ontology import lexicon
 from crmt.ontology.terms import Ontology, Term
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
@@ -43,7 +43,7 @@ class Index:
     """Concepts are known by their number, which is their row in `concepts` and `traits`."""
 
     concepts: pa.RecordBatch
-    traits: Array
+    traits: Records
     ids: Table
     names: Table
 
@@ -101,7 +101,7 @@ class Index:
         entries = entries_under(self.ids, key_of(concept))
         return int(entries["concept"][0]) if len(entries) else -1
 
-    def numbers_of(self, keys: Array) -> Array:
+    def numbers_of(self, keys: Keys) -> Ints:
         """The same for many ids at once, given as their `key_of`."""
         distinct, places = np.unique(keys, return_inverse=True)
         found = (entries_under(self.ids, key)["concept"] for key in distinct)

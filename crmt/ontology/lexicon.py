@@ -7,7 +7,7 @@ import numpy as np
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, make_table
-from crmt.jit.types import Array, Key, Record
+from crmt.jit.types import Key, Keys, Mask, Record, Records
 from crmt.text.phrases import add_tokens, add_word, empty_phrase, wordless_phrase
 from crmt.text.tokens import Tokens, tokenise
 from crmt.text.words import LOWER, STOP, UNCASED
@@ -42,7 +42,7 @@ _MOST_CONCEPTS = 16
 _NAMES_AT_ONCE = 100_000
 
 
-def build_lexicon(texts: Sequence[str], names: Array) -> Table:
+def build_lexicon(texts: Sequence[str], names: Records) -> Table:
     """Index texts, each with its NAME record."""
     chunks = [np.empty(0, ENTRY)]
     for start in range(0, len(texts), _NAMES_AT_ONCE):
@@ -61,7 +61,7 @@ def search_keys(name: str) -> list[tuple[int, Key]]:
 
 
 @kernel
-def _search_keys(arrays: Tokens) -> Array:
+def _search_keys(arrays: Tokens) -> Keys:
     phrase = add_tokens(empty_phrase(), arrays.tokens, arrays.words, 0, len(arrays.tokens))
     keys = np.empty(4, np.uint64)
     keys[0], keys[1] = combine(phrase.folded, SPELLED), combine(phrase.loose, SPELLED)
@@ -81,7 +81,7 @@ _IS_PARTIAL = 128
 
 
 @step
-def _put(entries: Array, count: int, name: Record, kind: Key, value: Key, detail: Key) -> int:
+def _put(entries: Records, count: int, name: Record, kind: Key, value: Key, detail: Key) -> int:
     entry = entries[count]
     entry["key"], entry["detail"] = combine(value, kind), detail
     entry["concept"], entry["source"] = name["concept"], name["source"]
@@ -90,7 +90,7 @@ def _put(entries: Array, count: int, name: Record, kind: Key, value: Key, detail
 
 
 @kernel
-def _entries_of(arrays: Tokens, names: Array) -> Array:
+def _entries_of(arrays: Tokens, names: Records) -> Records:
     tokens, words = arrays.tokens, arrays.words
     entries = np.zeros(4 * len(names) + 2 * len(tokens), ENTRY)
     count = end = 0
@@ -127,7 +127,7 @@ def _entries_of(arrays: Tokens, names: Array) -> Array:
 
 
 @kernel
-def _merge_entries(entries: Array) -> Array:
+def _merge_entries(entries: Records) -> Mask:
     """Merge repeats among sorted entries, and say which entries to keep."""
     keep = np.zeros(len(entries), np.bool_)
     kept = np.empty(_MOST_CONCEPTS, np.int64)

@@ -13,7 +13,7 @@ from crmt.components.spans import LinkedSpans
 from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import FOLDS
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.recipes.components import component_class
@@ -60,7 +60,7 @@ class DetectAndLink:
 
 def _cross_fit(
     data: TrainingSet, settings: Any, context: TrainingContext
-) -> tuple[Detector, Array]:
+) -> tuple[Detector, Records]:
     """The detector, and spans for each training document from one that did not see it."""
     if isinstance(settings, FastCrfSettings):
         return FastCrf.cross_fit(data, settings, context.seed)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from crmt.components.spans import LinkedSpans, character_bounds
 from crmt.document import GAP, Mention
 from crmt.formats.parquet import MENTION
-from crmt.jit.types import Array
+from crmt.jit.types import Ints
 from crmt.ontology.index import Index
 from crmt.pipeline.windows import Window
 from crmt.text.batch import Batch
@@ -18,7 +18,7 @@ MENTION_SCHEMA = pa.schema([pa.field("document", pa.int32()), *MENTION])
 
 def mention_table(
     batch: Batch, found: Mapping[str, tuple[Index, LinkedSpans]], windows: Sequence[Window]
-) -> tuple[pa.Table, Array]:
+) -> tuple[pa.Table, Ints]:
     """The winners of all sets in text order, and where each row stood among them, set by set."""
     spans = [chosen.spans for _, chosen in found.values()]
     scores = [chosen.scores for _, chosen in found.values()]
@@ -45,7 +45,7 @@ def mention_table(
     return pa.table(columns, schema=MENTION_SCHEMA), order
 
 
-def _spans(bounds: Array) -> pa.ListArray:
+def _spans(bounds: Ints) -> pa.ListArray:
     is_gapped = bounds[:, 1] < bounds[:, 3]
     kept = np.stack([np.ones_like(is_gapped), is_gapped], axis=1)
     offsets = bounds.reshape(-1, 2, 2)[kept].astype(np.int32).ravel()
@@ -53,7 +53,7 @@ def _spans(bounds: Array) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.append(0, np.cumsum(1 + is_gapped)).astype(np.int32), pairs)
 
 
-def _texts(text: str, bounds: Array) -> pa.Array:
+def _texts(text: str, bounds: Ints) -> pa.Array:
     texts = [text[a:b] for a, b in zip(bounds[:, 0].tolist(), bounds[:, 1].tolist(), strict=True)]
     for row in np.flatnonzero(bounds[:, 1] < bounds[:, 3]).tolist():
         texts[row] += GAP + text[bounds[row, 2] : bounds[row, 3]]

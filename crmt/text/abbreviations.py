@@ -8,7 +8,7 @@ import numpy as np
 
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
-from crmt.jit.types import Array, Key, Record
+from crmt.jit.types import Ints, Key, Keys, Record, Records
 from crmt.text.tokens import GLUED, Tokenised, Tokens
 from crmt.text.words import CLOSER, COMMA, CONTENT, LOWER, NUMBER, OPENER, PERIOD, SEMICOLON, UPPER
 
@@ -23,7 +23,7 @@ _MOST_GLOSS_TOKENS = 12
 _MOST_LONG_TOKENS = 64
 
 
-def find_abbreviations(tokenised: Tokenised) -> Array:
+def find_abbreviations(tokenised: Tokenised) -> Records:
     """A FORM record for each token. A short form has its first definition in all its document."""
     arrays = tokenised.arrays
     forms = np.zeros(len(arrays.tokens), FORM)
@@ -61,7 +61,7 @@ def _latin_letter(code: int) -> int:
 
 
 @step
-def _long_form_start(arrays: Tokens, characters: Array, start: int, end: int, long_end: int) -> int:
+def _long_form_start(arrays: Tokens, characters: Ints, start: int, end: int, long_end: int) -> int:
     """The first token of a long form for this short form that ends at `long_end`, or -1."""
     tokens, words = arrays.tokens, arrays.words
     first, last = tokens[start]["start"], tokens[end - 1]["end"] - 1
@@ -128,7 +128,7 @@ def _opening(arrays: Tokens, i: int) -> Key:
 
 
 @kernel
-def _mark_long_forms(arrays: Tokens, characters: Array, forms: Array) -> Array:
+def _mark_long_forms(arrays: Tokens, characters: Ints, forms: Records) -> Keys:
     """Fill in the long forms. Returns a key a token, equal where the same short form may start."""
     tokens, words = arrays.tokens, arrays.words
     openings = np.full(len(tokens), NO_KEY)
@@ -161,7 +161,7 @@ def _repeats(arrays: Tokens, i: int, start: int, end: int) -> bool:
 
 
 @kernel
-def _mark_short_forms(arrays: Tokens, openings: Array, forms: Array) -> None:
+def _mark_short_forms(arrays: Tokens, openings: Ints, forms: Records) -> None:
     # Chains of the long forms whose short forms open alike, without repeats.
     first_long = np.full(len(forms), -1, np.int32)
     next_long = np.full(len(forms), -1, np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from crmt.document import Span
 from crmt.jit.hashing import BASE, number_keys
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Keys, Mask, Records
 from crmt.text.abbreviations import find_abbreviations
 from crmt.text.runs import find_runs
 from crmt.text.tokens import tokenise
@@ -26,7 +26,7 @@ class Batch:
         self.words = tokenised.arrays.words
         self.runs = find_runs(tokenised.arrays)
         self.forms = find_abbreviations(tokenised)
-        self.mentions: dict[str, Array] = {}
+        self.mentions: dict[str, Records] = {}
         """MARK records of the sets that others read."""
 
     def __len__(self) -> int:
@@ -44,31 +44,31 @@ class Batch:
         firsts = self.tokens[np.unique(self.tokens["word"], return_index=True)[1]]
         return [self.text[start:end] for start, end in firsts[["start", "end"]].tolist()]
 
-    def uses(self, documents: Array, stems: Array) -> Array:
+    def uses(self, documents: Ints, stems: Ints) -> Mask:
         """Whether each document has a word with the stem beside it (its low 32 bits)."""
         wanted = self._stem_keys(documents, stems)
         found = np.searchsorted(self._stems, wanted).clip(max=len(self._stems) - 1)
-        used: Array = self._stems[found] == wanted
+        used: Mask = self._stems[found] == wanted
         return used
 
     @cached_property
-    def terms(self) -> Array:
+    def terms(self) -> Ints:
         """A number for each token, the same for those of one stem in one document."""
         return number_keys(self._token_keys * BASE)[0]
 
     @cached_property
-    def _bounds(self) -> tuple[Array, Array]:
+    def _bounds(self) -> tuple[Ints, Ints]:
         return self.tokens["start"].astype(np.int64), self.tokens["end"].astype(np.int64)
 
     @cached_property
-    def _stems(self) -> Array:
+    def _stems(self) -> Keys:
         return np.sort(self._token_keys)
 
     @cached_property
-    def _token_keys(self) -> Array:
+    def _token_keys(self) -> Keys:
         return self._stem_keys(self.tokens["document"], self.words["stem"][self.tokens["word"]])
 
     @staticmethod
-    def _stem_keys(documents: Array, stems: Array) -> Array:
-        keys: Array = documents.astype(np.uint64) << np.uint64(32) | stems.astype(np.uint32)
+    def _stem_keys(documents: Ints, stems: Ints) -> Keys:
+        keys: Keys = documents.astype(np.uint64) << np.uint64(32) | stems.astype(np.uint32)
         return keys

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from crmt.jit.compiler import step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
-from crmt.jit.types import Array, Key, Record
+from crmt.jit.types import Key, Record, Records
 
 
 class Phrase(NamedTuple):
@@ -33,14 +33,14 @@ def add_word(phrase: Phrase, word: Record) -> Phrase:
 
 
 @tiny_step
-def add_tokens(phrase: Phrase, tokens: Array, words: Array, start: int, end: int) -> Phrase:
+def add_tokens(phrase: Phrase, tokens: Records, words: Records, start: int, end: int) -> Phrase:
     for i in range(start, end):
         phrase = add_word(phrase, words[tokens[i]["word"]])
     return phrase
 
 
 @step
-def wordless_phrase(tokens: Array, words: Array, start: int, end: int) -> Phrase:
+def wordless_phrase(tokens: Records, words: Records, start: int, end: int) -> Phrase:
     """A phrase of signs alone is spelled by them, as each "-" in "Trp53-/-" is."""
     key = NO_KEY
     for i in range(start, end):

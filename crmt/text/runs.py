@@ -3,7 +3,7 @@
 import numpy as np
 
 from crmt.jit.compiler import kernel, step
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import HYPHEN, PERIOD, STOP
 
@@ -35,7 +35,7 @@ def _ends_names(arrays: Tokens, start: int, i: int, limit: int) -> bool:
 
 
 @kernel
-def find_runs(arrays: Tokens) -> Array:
+def find_runs(arrays: Tokens) -> Records:
     tokens = arrays.tokens
     runs = np.empty(len(tokens), RUN)
     count = 0

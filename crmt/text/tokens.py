@@ -12,7 +12,7 @@ import numpy as np
 
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import BASE, NO_KEY, combine, number_keys
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Keys, Records
 from crmt.text.words import CAPITALISED, CLOSER, LOWER, NUMBER, PERIOD, describe_words
 
 TOKEN = np.dtype(
@@ -36,17 +36,17 @@ _classes = np.zeros(0x110000, np.uint8)
 class Tokens(NamedTuple):
     """The arrays that kernels read."""
 
-    tokens: Array
-    words: Array
-    sentences: Array
+    tokens: Records
+    words: Records
+    sentences: Ints
     """The first token of each sentence, then the number of tokens."""
 
 
 class Tokenised(NamedTuple):
     text: str
     """The texts, joined by line breaks."""
-    characters: Array
-    offsets: Array
+    characters: Ints
+    offsets: Ints
     """Where each text starts in `text`, then one past its end."""
     arrays: Tokens
 
@@ -68,7 +68,7 @@ def tokenise(texts: Sequence[str]) -> Tokenised:
     return Tokenised(text, characters, offsets, Tokens(tokens, words, sentences))
 
 
-def _classify(characters: Array) -> Array:
+def _classify(characters: Ints) -> Ints:
     classes = _classes.take(characters)
     if classes.all():
         return classes
@@ -105,7 +105,7 @@ def _continues(previous: int, current: int) -> bool:
 
 
 @kernel
-def _split(characters: Array, classes: Array, offsets: Array, tokens: Array, keys: Array) -> int:
+def _split(characters: Ints, classes: Ints, offsets: Ints, tokens: Records, keys: Keys) -> int:
     count = 0
     for document in range(len(offsets) - 1):
         i, limit = offsets[document], offsets[document + 1] - 1
@@ -133,7 +133,7 @@ def _split(characters: Array, classes: Array, offsets: Array, tokens: Array, key
 
 
 @step
-def _opens_sentence(tokens: Array, words: Array, i: int) -> bool:
+def _opens_sentence(tokens: Records, words: Records, i: int) -> bool:
     gap = tokens[i]["gap"]
     if gap in (GLUED, NEW_PARAGRAPH):
         return bool(gap == NEW_PARAGRAPH)
@@ -151,7 +151,7 @@ def _opens_sentence(tokens: Array, words: Array, i: int) -> bool:
 
 
 @kernel
-def _number_sentences(tokens: Array, words: Array) -> Array:
+def _number_sentences(tokens: Records, words: Records) -> Ints:
     sentences = np.empty(len(tokens) + 1, np.int32)
     count = 0
     for i in range(len(tokens)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import BASE, NO_KEY, combine
-from crmt.jit.types import Array, Key
+from crmt.jit.types import Ints, Key, Records
 from crmt.text import spelling
 
 # The kinds of word. Up to STOP, a word is part of a name's spelling.
@@ -55,7 +55,7 @@ _ACRONYM_PLURAL = re.compile(r"[A-Z]{2,}s")
 _END_OF_NUMBER = "#"
 
 
-def describe_words(words: list[str]) -> Array:
+def describe_words(words: list[str]) -> Records:
     """A WORD record for each word, followed by one for the core of each prefixed word."""
     descriptions = [_describe(word[:_LONGEST_WORD]) for word in words]
     prefixed = [i for i, description in enumerate(descriptions) if description[0]]
@@ -96,7 +96,7 @@ def _case_of(word: str) -> int:
 
 
 @step
-def _hash_bytes(data: Array, start: int, end: int) -> tuple[Key, Key]:
+def _hash_bytes(data: Ints, start: int, end: int) -> tuple[Key, Key]:
     value, power = NO_KEY, np.uint64(1)
     for i in range(start, end):
         value = value * BASE + np.uint64(data[i])
@@ -105,14 +105,14 @@ def _hash_bytes(data: Array, start: int, end: int) -> tuple[Key, Key]:
 
 
 @step
-def _end_of_field(data: Array, start: int) -> int:
+def _end_of_field(data: Ints, start: int) -> int:
     while data[start]:
         start += 1
     return start
 
 
 @kernel
-def _hash_descriptions(data: Array, words: Array) -> None:
+def _hash_descriptions(data: Ints, words: Records) -> None:
     start = 0
     for word in words:
         word["prefix_length"], word["kind"] = data[start], data[start + 1]

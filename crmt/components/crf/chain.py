@@ -11,7 +11,7 @@ from crmt.components.spans import SPAN
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find, read_only
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Keys, Records
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
 from crmt.text.tokens import Tokens
 
@@ -38,9 +38,9 @@ Weights = tuple[float, float, float]
 
 class Chain(NamedTuple):
     word_weights: Table
-    code_weights: Array
+    code_weights: Floats
     """By channel, code, distance and tag."""
-    transitions: Array
+    transitions: Floats
 
     def save(self, folder: Path) -> None:
         save_table(folder, "words", self.word_weights)
@@ -56,8 +56,8 @@ class Chain(NamedTuple):
         return cls(load_table(folder, "words"), read_only(codes), load_array(folder, "transitions"))
 
     def spans(
-        self, arrays: Tokens, features: Array, codes: Array, floor: float, longest: int
-    ) -> Array:
+        self, arrays: Tokens, features: Keys, codes: Ints, floor: float, longest: int
+    ) -> Records:
         """Every span whose probability of being exactly a mention is at least `floor`."""
         word_scores = _word_scores(features, self.word_weights)
         scores = _token_scores(arrays, word_scores, codes, self.code_weights)
@@ -66,7 +66,7 @@ class Chain(NamedTuple):
 
 
 @kernel
-def word_features(words: Array, familiarity: Array, salts: Array) -> Array:
+def word_features(words: Records, familiarity: Keys, salts: Ints) -> Keys:
     """The keys of each word's features, each hashed with its salt; 0 where it lacks one."""
     keys = np.zeros((len(words), WORD_FEATURES), np.uint64)
     for w in range(len(words)):
@@ -87,7 +87,7 @@ def word_features(words: Array, familiarity: Array, salts: Array) -> Array:
 
 
 @kernel
-def _word_scores(features: Array, word_weights: Table) -> Array:
+def _word_scores(features: Keys, word_weights: Table) -> Floats:
     scores = np.zeros((len(features), 2 * WORD_REACH + 1, 2), np.float32)
     for w in range(len(features)):
         for feature in range(WORD_FEATURES):
@@ -101,7 +101,7 @@ def _word_scores(features: Array, word_weights: Table) -> Array:
 
 
 @tiny_step
-def _add_codes(codes: Array, weights: Array, start: int, end: int, scores: Array) -> None:
+def _add_codes(codes: Ints, weights: Floats, start: int, end: int, scores: Floats) -> None:
     for i in range(start, end):
         code = codes[np.uint64(i)]
         if not code:
@@ -113,7 +113,7 @@ def _add_codes(codes: Array, weights: Array, start: int, end: int, scores: Array
 
 
 @kernel
-def _token_scores(arrays: Tokens, word_scores: Array, codes: Array, code_weights: Array) -> Array:
+def _token_scores(arrays: Tokens, word_scores: Floats, codes: Ints, code_weights: Floats) -> Floats:
     # Unsigned indexes spare Numba its test for negative ones.
     tokens, sentences = arrays.tokens, arrays.sentences
     scores = np.empty((len(tokens), 2), np.float32)
@@ -133,13 +133,13 @@ def _token_scores(arrays: Tokens, word_scores: Array, codes: Array, code_weights
 
 
 @tiny_step
-def _onward(moves: Array, tag: int, weights: Weights) -> float:
+def _onward(moves: Floats, tag: int, weights: Weights) -> float:
     total: float = moves[tag, OUTSIDE] * weights[OUTSIDE] + moves[tag, BEGIN] * weights[BEGIN]
     return total + float(moves[tag, INSIDE] * weights[INSIDE])
 
 
 @tiny_step
-def _advance(moves: Array, weights: Weights) -> Weights:
+def _advance(moves: Floats, weights: Weights) -> Weights:
     """One step along the chain. Only ratios matter, so rescale just before they would overflow."""
     outside = _onward(moves, OUTSIDE, weights)
     begin, inside = _onward(moves, BEGIN, weights), _onward(moves, INSIDE, weights)
@@ -149,7 +149,7 @@ def _advance(moves: Array, weights: Weights) -> Weights:
 
 
 @tiny_step
-def _look_back(start: int, end: int, potentials: Array, moves: Array, ahead: Array) -> None:
+def _look_back(start: int, end: int, potentials: Floats, moves: Floats, ahead: Floats) -> None:
     """The backward pass. `ahead[i]` is the weight of token i and all that follows it, given B and
     given I, relative to that given O."""
     outside = begin = inside = 1.0
@@ -162,8 +162,8 @@ def _look_back(start: int, end: int, potentials: Array, moves: Array, ahead: Arr
 
 @kernel
 def _probable_spans(
-    sentences: Array, potentials: Array, moves: Array, floor: float, longest: int
-) -> Array:
+    sentences: Ints, potentials: Floats, moves: Floats, floor: float, longest: int
+) -> Records:
     ahead = np.empty((len(potentials), 2))
     spans = np.empty(len(potentials) // 4, SPAN)
     arrivals = moves.T.copy()
@@ -192,10 +192,10 @@ def _spans_from(
     start: int,
     ends: tuple[int, int],
     mass: float,
-    ahead: Array,
-    moves: Array,
+    ahead: Floats,
+    moves: Floats,
     floor: float,
-    spans: Array,
+    spans: Records,
     count: int,
 ) -> int:
     """Share out the probability that a mention begins at `start` among its possible ends."""

@@ -11,7 +11,7 @@ import pycrfsuite
 from crmt.components.crf import chain
 from crmt.components.matches import CHANNELS, CODES
 from crmt.jit.tables import make_table, read_only
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Keys, Mask, Records
 from crmt.text.tokens import Tokens
 
 # The word features that count at each distance from the tag.
@@ -28,7 +28,7 @@ class Attributes:
     and learns to lean on the dictionary for them.
     """
 
-    def __init__(self, arrays: Tokens, features: Array, codes: Array) -> None:
+    def __init__(self, arrays: Tokens, features: Keys, codes: Ints) -> None:
         tokens = arrays.tokens
         self._words = tokens["word"].tolist()
         self._sentences = tokens["sentence"].tolist()
@@ -54,7 +54,7 @@ class Attributes:
         return attributes
 
 
-def _widespread(tokens: Array, features: Array) -> Array:
+def _widespread(tokens: Records, features: Keys) -> Keys:
     first = np.full(len(features), np.iinfo(np.int32).max)
     last = np.full(len(features), -1)
     np.minimum.at(first, tokens["word"], tokens["document"])
@@ -63,11 +63,11 @@ def _widespread(tokens: Array, features: Array) -> Array:
     earliest, latest = np.full(len(keys), first.max(initial=0)), np.full(len(keys), -1)
     np.minimum.at(earliest, numbers.reshape(features.shape), first[:, None])
     np.maximum.at(latest, numbers.reshape(features.shape), last[:, None])
-    widespread: Array = keys[earliest < latest] if last.max(initial=0) else keys
+    widespread: Keys = keys[earliest < latest] if last.max(initial=0) else keys
     return widespread
 
 
-def stretches(arrays: Tokens, kept: Array) -> Iterator[tuple[int, int]]:
+def stretches(arrays: Tokens, kept: Mask) -> Iterator[tuple[int, int]]:
     """The runs of kept tokens, cut at sentences."""
     changes = np.flatnonzero(kept[1:] != kept[:-1]) + 1
     for start, end in pairwise(np.union1d(changes, arrays.sentences).tolist()):
@@ -86,7 +86,7 @@ def compile_chain(path: Path) -> chain.Chain:
     tagger = pycrfsuite.Tagger()
     with tagger.open(str(path)):
         model = tagger.info()
-    by_key: dict[int, Array] = {}
+    by_key: dict[int, Floats] = {}
     by_code = np.zeros((CHANNELS, CODES, 2 * chain.CODE_REACH + 1, len(chain.TAGS)), np.float32)
     for (attribute, tag), weight in model.state_features.items():
         kind, distance, *name = attribute.split()
@@ -107,6 +107,6 @@ def compile_chain(path: Path) -> chain.Chain:
     return chain.Chain(make_table(words), read_only(_less_outside(by_code)), read_only(transitions))
 
 
-def _less_outside(weights: Array) -> Array:
-    relative: Array = weights[..., 1:] - weights[..., :1]
+def _less_outside(weights: Floats) -> Floats:
+    relative: Floats = weights[..., 1:] - weights[..., :1]
     return relative

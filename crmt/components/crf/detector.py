@@ -27,7 +27,7 @@ from crmt.components.matches import (
 )
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Keys, Mask, Records
 from crmt.ontology.memory import Lexicons
 from crmt.settings import Settings
 from crmt.text.batch import Batch
@@ -51,7 +51,7 @@ class Encoding(NamedTuple):
     salts: tuple[int, ...] = tuple(range(WORD_FEATURES))
     """Each word feature's position in the list that the CRF was trained with."""
 
-    def __call__(self, batch: Batch, lexicons: Lexicons) -> tuple[Array, Array]:
+    def __call__(self, batch: Batch, lexicons: Lexicons) -> tuple[Keys, Ints]:
         """The features of each word, and the codes of each token."""
         familiar = familiarity(batch.words, lexicons.names, self.limits)
         features = word_features(batch.words, familiar, np.array(self.salts))
@@ -79,7 +79,7 @@ class FastCrf:
     @classmethod
     def cross_fit(
         cls, data: TrainingSet, settings: FastCrfSettings, seed: int
-    ) -> tuple[Self, Array]:
+    ) -> tuple[Self, Records]:
         """The detector, and spans for each training document from a CRF that lacked it."""
         from crmt.components.crf.crfsuite import train_chain
 
@@ -97,7 +97,7 @@ class FastCrf:
             held_out.append(spans[folds[spans["start"]] == fold])
         return detector, np.sort(np.concatenate(held_out), order=["start", "end"])
 
-    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
         return self.chain.spans(batch.arrays, *self.encoding(batch, lexicons), *self.limits)
 
     def save(self, folder: Path) -> None:
@@ -144,7 +144,7 @@ def _trainer(data: TrainingSet, settings: FastCrfSettings, seed: int) -> Any:
     return trainer
 
 
-def gold_tags(data: TrainingSet) -> Array:
+def gold_tags(data: TrainingSet) -> Ints:
     """Each piece of a discontinuous mention is tagged by itself, where no other mention lies."""
     pieces = [
         (len(mention.spans), *data.batch.token_range(number, span))
@@ -159,10 +159,10 @@ def gold_tags(data: TrainingSet) -> Array:
     return tags
 
 
-def _sample(tags: Array, codes: Array, background: float, seed: int) -> Array:
+def _sample(tags: Ints, codes: Ints, background: float, seed: int) -> Mask:
     """The tokens to train on: those near a mention or a name, and a share of the rest."""
     notable = (tags | codes[NAMES] | codes[MEMORY]) > 0
     near = notable | np.roll(notable, 1) | np.roll(notable, -1)
     drawn = np.random.default_rng(seed).random(len(tags) // _SAMPLED_STRETCH + 1) < background
-    kept: Array = near | drawn.repeat(_SAMPLED_STRETCH)[: len(tags)]
+    kept: Mask = near | drawn.repeat(_SAMPLED_STRETCH)[: len(tags)]
     return kept

@@ -22,7 +22,7 @@ from crmt.components.ranker.settings import Limits, RankerSettings
 from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.tables import Table, read_only
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask, Records
 
 _CALIBRATION_FOLDS = 3
 _FEWEST_TO_CALIBRATE = 20
@@ -34,23 +34,23 @@ class Examples(NamedTuple):
     """Graded candidates."""
 
     pool: CandidatePool
-    labels: Array
-    documents: Array
+    labels: Floats
+    documents: Ints
 
     @property
-    def weights(self) -> Array:
+    def weights(self) -> Floats:
         """A term that a document repeats n times weighs the square root of n in all."""
         terms = self.pool.count_keys[:, COUNTS.index("stems")] + self.documents.astype("u8")
         _, numbers, counts = np.unique(terms, return_inverse=True, return_counts=True)
-        weights: Array = counts[numbers] ** -0.5
+        weights: Floats = counts[numbers] ** -0.5
         return weights
 
-    def by_document(self, count: int) -> list[Array]:
+    def by_document(self, count: int) -> list[Ints]:
         ends = np.cumsum(np.bincount(self.documents, minlength=count))
         return np.split(np.argsort(self.documents, kind="stable"), ends[:-1])
 
 
-def make_examples(data: TrainingSet, spans: Array, *, cross_fit: bool) -> Examples:
+def make_examples(data: TrainingSet, spans: Records, *, cross_fit: bool) -> Examples:
     lexicons = data.lexicons._replace(cross_fit=cross_fit)
     pool = gather_candidates(data.batch, spans, data.index, lexicons)
     starts = pool.spans["start"][pool.candidates["span"]]
@@ -91,7 +91,7 @@ def fit_ranker(
 
 
 def fit_trees(
-    examples: Sequence[Examples], groups: Array, settings: RankerSettings, seed: int
+    examples: Sequence[Examples], groups: Ints, settings: RankerSettings, seed: int
 ) -> tuple[Forests, Calibration]:
     """Boost trees on complete features, and calibrate them on groups that they did not see."""
     rows = np.concatenate([each.pool.rows for each in examples])
@@ -109,20 +109,20 @@ def fit_trees(
 
 
 def _fit_forests(
-    rows: Array, labels: Array, weights: Array, settings: RankerSettings, seed: int
+    rows: Floats, labels: Floats, weights: Floats, settings: RankerSettings, seed: int
 ) -> Forests:
-    def forest(own: Array) -> Array:
+    def forest(own: Mask) -> Records:
         booster = _boost(rows[own], labels[own], weights[own], settings, seed)
         return compile_forest(booster.dump_model())
 
     is_gapped = has_gap(rows)
     if min(labels[is_gapped].sum(), labels[~is_gapped].sum()) < _FEWEST_FOR_A_FOREST:
-        return Forests(forest(np.arange(len(labels))), read_only(np.empty(0, TREE)))
+        return Forests(forest(np.ones(len(labels), bool)), read_only(np.empty(0, TREE)))
     return Forests(forest(~is_gapped), forest(is_gapped))
 
 
 def _boost(
-    rows: Array, labels: Array, weights: Array, settings: RankerSettings, seed: int
+    rows: Floats, labels: Floats, weights: Floats, settings: RankerSettings, seed: int
 ) -> lightgbm.Booster:
     parameters: dict[str, Any] = {
         "objective": "cross_entropy",
@@ -148,7 +148,7 @@ def _boost(
     )
 
 
-def _platt(sums: Array, labels: Array) -> tuple[float, float]:
+def _platt(sums: Floats, labels: Floats) -> tuple[float, float]:
     """Repeats count in full here, because a score is about one mention."""
     if min(labels.sum(), (1 - labels).sum()) >= _FEWEST_TO_CALIBRATE:
         fitted = LogisticRegression().fit(sums[:, None], labels)

@@ -6,7 +6,7 @@ from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
-from crmt.jit.types import Array, Key, Record
+from crmt.jit.types import Key, Keys, Record, Records
 from crmt.ontology.lexicon import BAG, PARTIAL, SHARED, SPELLED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import LONG, SHORT
@@ -36,7 +36,7 @@ WORDING = np.dtype([("cased", "u8"), ("loose", "u8"), ("bag", "u8"), ("size", "i
 
 
 @tiny_step
-def _add(phrase: Phrase, word: Record, bags: Array, size: int) -> tuple[Phrase, int]:
+def _add(phrase: Phrase, word: Record, bags: Keys, size: int) -> tuple[Phrase, int]:
     if word["bag"] != NO_KEY and size < len(bags):
         bags[size] = word["bag"]
     return add_word(phrase, word), size + (word["bag"] != NO_KEY)
@@ -44,7 +44,7 @@ def _add(phrase: Phrase, word: Record, bags: Array, size: int) -> tuple[Phrase, 
 
 @step
 def _spell(
-    arrays: Tokens, forms: Array, span: Record, swapped: bool, bags: Array
+    arrays: Tokens, forms: Records, span: Record, swapped: bool, bags: Keys
 ) -> tuple[Phrase, int]:
     """A span's phrase and its number of words, whose stems are put in `bags`."""
     tokens, words = arrays.tokens, arrays.words
@@ -71,7 +71,7 @@ def _spell(
 
 
 @step
-def _note(found: Array, count: int, entry: Record, route: int, fit: int, extra: Key) -> int:
+def _note(found: Records, count: int, entry: Record, route: int, fit: int, extra: Key) -> int:
     k = 0
     while k < count and found[k]["concept"] != entry["concept"]:
         k += 1
@@ -96,7 +96,7 @@ def _gather(
     key: Key,
     held_out: int,
     how: tuple[int, int, Key],
-    found: Array,
+    found: Records,
     count: int,
 ) -> int:
     """Note the concepts under a key. `how` is the route, the fit, and the cased spelling or the
@@ -117,7 +117,7 @@ def _gather(
 
 @step
 def _exact(
-    lexicon: Table, phrase: Phrase, held_out: int, route: int, found: Array, count: int
+    lexicon: Table, phrase: Phrase, held_out: int, route: int, found: Records, count: int
 ) -> int:
     key, how = combine(phrase.folded, SPELLED), (route, FOLDED, phrase.cased)
     count = _gather(lexicon, key, held_out, how, found, count)
@@ -131,7 +131,7 @@ def _exact(
 
 @step
 def _near(
-    lexicon: Table, bag: Key, bags: Array, held_out: int, route: int, found: Array, count: int
+    lexicon: Table, bag: Key, bags: Keys, held_out: int, route: int, found: Records, count: int
 ) -> int:
     how = (route, MISSING, NO_KEY)
     count = _gather(lexicon, combine(bag, PARTIAL), held_out, how, found, count)
@@ -146,13 +146,13 @@ def _near(
 @step
 def _candidates_of(
     arrays: Tokens,
-    forms: Array,
+    forms: Records,
     lexicons: Lexicons,
     limits: Limits,
     span: Record,
-    bags: Array,
+    bags: Keys,
     wording: Record,
-    found: Array,
+    found: Records,
 ) -> int:
     held_out = arrays.tokens[span["start"]]["document"] if lexicons.cross_fit else SHARED
     may_guess = span["probability"] >= limits.least_probability_to_guess and not span["trim"]
@@ -181,8 +181,8 @@ def _candidates_of(
 
 @kernel
 def find_candidates(
-    arrays: Tokens, forms: Array, lexicons: Lexicons, spans: Array, limits: Limits
-) -> tuple[Array, Array]:
+    arrays: Tokens, forms: Records, lexicons: Lexicons, spans: Records, limits: Limits
+) -> tuple[Records, Records]:
     """The candidates, grouped by span, and the wording of each span."""
     wordings = np.zeros(len(spans), WORDING)
     candidates = np.zeros(limits.most_candidates + 2 * len(spans), CANDIDATE)

@@ -1,18 +1,19 @@
 """How often candidates like this one were right in the training documents."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crmt.components.ranker.feature_table import COUNTS
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
 from crmt.jit.tables import Table, find, make_table
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Keys
 
 CONCEPT_COUNTS = COUNTS.index("head")
 _COUNT = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])
 
 
-def count_hits(keys: Array, labels: Array) -> Table:
+def count_hits(keys: Keys, labels: Floats) -> Table:
     """Count the candidates of one document.
 
     n candidates weigh the square root of n: an article that repeats a term says little more
@@ -30,14 +31,14 @@ def merge_counts(tables: list[Table]) -> Table:
     return _table(keys, hits, weights)
 
 
-def _table(keys: Array, hits: Array, weights: Array) -> Table:
+def _table(keys: Keys, hits: ArrayLike, weights: ArrayLike) -> Table:
     entries = np.empty(len(keys), _COUNT)
     entries["key"], entries["hits"], entries["weight"] = keys, hits, weights
     return make_table(entries)
 
 
 @kernel
-def read_counts(table: Table, keys: Array) -> Array:
+def read_counts(table: Table, keys: Keys) -> Floats:
     """The hits and the weight under each key."""
     found = np.zeros((len(keys), keys.shape[1], 2), np.float32)
     for c in range(len(keys)):

@@ -19,7 +19,7 @@ from crmt.components.ranker.proposals import propose_spans
 from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
-from crmt.jit.types import Array, Key, Record
+from crmt.jit.types import Floats, Ints, Key, Keys, Mask, Record, Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import NEITHER
@@ -34,42 +34,42 @@ _GAP_SIZE = list(FEATURES).index("gap_size")
 
 
 class CandidatePool(NamedTuple):
-    spans: Array
-    candidates: Array
-    features: Array
+    spans: Records
+    candidates: Records
+    features: Records
     """A FEATURE_ROW for each candidate. The count features are entered last."""
-    count_keys: Array
+    count_keys: Keys
     """A row for each candidate, and a column for each count."""
-    extra_features: Array | None = None
+    extra_features: Floats | None = None
     """More columns, from outside the ranker."""
 
     @property
-    def rows(self) -> Array:
+    def rows(self) -> Floats:
         """All that the trees see."""
         own = as_matrix(self.features)
         return own if self.extra_features is None else np.hstack([own, self.extra_features])
 
 
-ExtraFeatures = Callable[[CandidatePool], Array]
+ExtraFeatures = Callable[[CandidatePool], Floats]
 """Gives the columns of `HEAD_FEATURES`."""
 
 
-def as_matrix(features: Array) -> Array:
+def as_matrix(features: Records) -> Floats:
     return features.view(np.float32).reshape(len(features), len(FEATURES))
 
 
-def has_gap(rows: Array) -> Array:
-    is_gapped: Array = rows[:, _GAP_SIZE] > 0
+def has_gap(rows: Floats) -> Mask:
+    is_gapped: Mask = rows[:, _GAP_SIZE] > 0
     return is_gapped
 
 
-def enter_counts(counts: Array, pool: CandidatePool, limits: Limits) -> None:
+def enter_counts(counts: Floats, pool: CandidatePool, limits: Limits) -> None:
     """Complete the features from each candidate's hits and weight in each count."""
     _enter_counts(counts, pool.candidates, as_matrix(pool.features), limits)
 
 
 @kernel
-def _enter_counts(counts: Array, candidates: Array, rows: Array, limits: Limits) -> None:
+def _enter_counts(counts: Floats, candidates: Records, rows: Floats, limits: Limits) -> None:
     end = 0
     while end < len(candidates):
         start, end, best = end, rivals_end(candidates, end), 0.0
@@ -88,7 +88,7 @@ def _enter_counts(counts: Array, candidates: Array, rows: Array, limits: Limits)
 
 def gather_candidates(
     batch: Batch,
-    detected: Array,
+    detected: Records,
     index: Index,
     lexicons: Lexicons,
     limits: Limits = Limits(),
@@ -115,7 +115,7 @@ def gather_candidates(
 
 
 @step
-def _mean(values: Array, start: int, end: int) -> float:
+def _mean(values: Floats, start: int, end: int) -> float:
     total = 0.0
     for i in range(start, end):
         total += values[i]
@@ -124,7 +124,7 @@ def _mean(values: Array, start: int, end: int) -> float:
 
 @step
 def _describe_span(
-    arrays: Tokens, forms: Array, span: Record, coverage: Array, row: Record
+    arrays: Tokens, forms: Records, span: Record, coverage: Floats, row: Record
 ) -> None:
     tokens, words = arrays.tokens, arrays.words
     start, end = span["start"], span["end"]
@@ -166,12 +166,12 @@ def _describe_span(
 @kernel
 def _describe_spans(
     arrays: Tokens,
-    forms: Array,
-    detected: Array,
-    spans: Array,
-    wordings: Array,
-    candidates: Array,
-    features: Array,
+    forms: Records,
+    detected: Records,
+    spans: Records,
+    wordings: Records,
+    candidates: Records,
+    features: Records,
 ) -> None:
     # The probability that a token is in some mention.
     coverage = np.zeros(len(arrays.tokens), np.float32)
@@ -189,7 +189,7 @@ def _describe_spans(
 
 
 @step
-def rivals_end(candidates: Array, start: int) -> int:
+def rivals_end(candidates: Records, start: int) -> int:
     """Where the candidates end that share a span with this one."""
     end = start + 1
     while end < len(candidates) and candidates[end]["span"] == candidates[start]["span"]:
@@ -205,7 +205,7 @@ def _strengths(candidate: Record) -> tuple[int, int, int]:
 
 
 @kernel
-def _describe_fits(candidates: Array, traits: Array, features: Array) -> None:
+def _describe_fits(candidates: Records, traits: Records, features: Records) -> None:
     start = end = 0
     for c in range(len(candidates)):
         if c == end:
@@ -240,7 +240,9 @@ def _describe_fits(candidates: Array, traits: Array, features: Array) -> None:
 
 
 @kernel
-def _describe_overlaps(token_count: int, spans: Array, candidates: Array, features: Array) -> None:
+def _describe_overlaps(
+    token_count: int, spans: Records, candidates: Records, features: Records
+) -> None:
     """Whether a longer name, or a likelier one, lies on the same tokens."""
     most_words = np.zeros(token_count, np.float32)
     likeliest = np.zeros(token_count, np.float32)
@@ -261,7 +263,7 @@ def _describe_overlaps(token_count: int, spans: Array, candidates: Array, featur
 
 @kernel
 def _describe_documents(
-    documents: Array, spans: Array, wordings: Array, candidates: Array, features: Array
+    documents: Ints, spans: Records, wordings: Records, candidates: Records, features: Records
 ) -> None:
     """How the same wording fares elsewhere in the document, and whether other wordings there
     name the same concept."""
@@ -313,8 +315,13 @@ def _stem_at(arrays: Tokens, i: int, sentence: int) -> Key:
 
 @kernel
 def _count_keys(
-    arrays: Tokens, spans: Array, wordings: Array, candidates: Array, concepts: Array, salts: Array
-) -> Array:
+    arrays: Tokens,
+    spans: Records,
+    wordings: Records,
+    candidates: Records,
+    concepts: Keys,
+    salts: Ints,
+) -> Keys:
     keys = np.empty((len(candidates), len(COUNTS)), np.uint64)
     for c in range(len(candidates)):
         candidate = candidates[c]

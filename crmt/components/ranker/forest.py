@@ -10,7 +10,7 @@ from crmt.components.ranker.features import (
 )
 from crmt.jit.compiler import kernel
 from crmt.jit.tables import read_only
-from crmt.jit.types import Array, Record
+from crmt.jit.types import Floats, Ints, Record, Records
 
 DEPTH = 5
 _LEAVES = 2**DEPTH
@@ -21,7 +21,7 @@ TREE = np.dtype(
 _BLOCK = 64
 
 
-def compile_forest(model: dict[str, Any]) -> Array:
+def compile_forest(model: dict[str, Any]) -> Records:
     """Turn LightGBM's `dump_model()` into TREE records."""
     trees = np.zeros(len(model["tree_info"]), TREE)
     for tree, info in zip(trees, model["tree_info"], strict=True):
@@ -44,7 +44,7 @@ def _fill(tree: Record, node: dict[str, Any], number: int) -> None:
 
 
 @kernel
-def add_forest(trees: Array, rows: Array, numbers: Array, sums: Array) -> None:
+def add_forest(trees: Records, rows: Floats, numbers: Ints, sums: Floats) -> None:
     """Add the leaves of these rows to their sums. A block descends together, without branches."""
     nodes = np.empty(_BLOCK, np.uint64)
     for start in range(0, len(numbers), _BLOCK):
@@ -70,19 +70,19 @@ class Calibration(NamedTuple):
     intercept: float
     threshold: float
 
-    def scores(self, sums: Array) -> Array:
-        scores: Array = 1 / (1 + np.exp(-(self.slope * sums.astype(np.float64) + self.intercept)))
+    def scores(self, sums: Floats) -> Floats:
+        scores: Floats = 1 / (1 + np.exp(-(self.slope * sums.astype(np.float64) + self.intercept)))
         return scores.round(4)
 
 
 class Forests(NamedTuple):
     """Mentions with a gap are so few that shared trees would spend no splits on them."""
 
-    trees: Array
-    gap_trees: Array
+    trees: Records
+    gap_trees: Records
     """For the spans with a gap. Empty if there were too few to learn from: `trees` judge all."""
 
-    def sums(self, rows: Array) -> Array:
+    def sums(self, rows: Floats) -> Floats:
         apart = has_gap(rows) & (len(self.gap_trees) > 0)
         sums = np.zeros(len(rows), np.float32)
         for trees, own in ((self.trees, ~apart), (self.gap_trees, apart)):

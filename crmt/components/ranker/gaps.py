@@ -6,13 +6,13 @@ from crmt.components.ranker.candidates import STEMS
 from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine
-from crmt.jit.types import Array, Key, Record
+from crmt.jit.types import Floats, Ints, Key, Record, Records
 from crmt.text.tokens import Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, NUMBER, OPENER, SLASH, STOP
 
 
 @step
-def describe_gap(arrays: Tokens, span: Record, coverage: Array, row: Record) -> None:
+def describe_gap(arrays: Tokens, span: Record, coverage: Floats, row: Record) -> None:
     row["first_size"] = span["gap_start"] - span["start"]
     row["gap_size"] = span["gap_end"] - span["gap_start"]
     row["gap_first_coverage"] = coverage[span["gap_start"]]
@@ -44,7 +44,9 @@ def gap_pattern(arrays: Tokens, span: Record) -> Key:
     return key
 
 
-def describe_neighbours(spans: Array, candidates: Array, features: Array, limits: Limits) -> None:
+def describe_neighbours(
+    spans: Records, candidates: Records, features: Records, limits: Limits
+) -> None:
     """For each span with a gap, the features of the unbroken names that overlap it."""
     is_gapped = features["gap_size"] > 0
     named = np.flatnonzero(~is_gapped & (candidates["fit"] >= STEMS))
@@ -59,13 +61,13 @@ def describe_neighbours(spans: Array, candidates: Array, features: Array, limits
 
 @kernel
 def _describe_neighbours(
-    spans: Array,
-    candidates: Array,
-    gapped: Array,
-    named: Array,
-    firsts: Array,
-    lasts: Array,
-    features: Array,
+    spans: Records,
+    candidates: Records,
+    gapped: Ints,
+    named: Ints,
+    firsts: Ints,
+    lasts: Ints,
+    features: Records,
 ) -> None:
     for k in range(len(gapped)):
         candidate, row = candidates[gapped[k]], features[gapped[k]]

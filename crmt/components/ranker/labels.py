@@ -5,10 +5,10 @@ import numpy as np
 from crmt.components.ranker.features import CandidatePool
 from crmt.components.spans import character_bounds, spans_of
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Floats
 
 
-def grade(data: TrainingSet, pool: CandidatePool) -> Array:
+def grade(data: TrainingSet, pool: CandidatePool) -> Floats:
     """1 for a candidate with a gold mention's spans and concept, else 0.
 
     A near miss earns nothing here, although the metric would credit it: a score is then the

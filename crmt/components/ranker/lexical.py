@@ -16,7 +16,7 @@ from crmt.components.selection import firm_spans
 from crmt.components.spans import LinkedSpans, gold_spans
 from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.settings import Settings
@@ -40,7 +40,12 @@ class Lexical:
         return cls(Ranker.fit(replace(data, detected=spans), own, context))
 
     def link(
-        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+        self,
+        batch: Batch,
+        spans: Records,
+        index: Index,
+        lexicons: Lexicons,
+        min_score: float | None,
     ) -> LinkedSpans:
         spans = firm_spans(batch, spans)
         concepts, scores = self.ranker.best_concepts(batch, spans, index, lexicons)
@@ -48,7 +53,7 @@ class Lexical:
             concepts[scores < self.ranker.calibration.threshold] = -1
         return LinkedSpans.at(spans, concepts, scores * spans["probability"], min_score)
 
-    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
+    def identify(self, batch: Batch, spans: Records, index: Index, lexicons: Lexicons) -> list[str]:
         return self.ranker.identify(batch, spans, index, lexicons)
 
     def save(self, folder: Path) -> None:

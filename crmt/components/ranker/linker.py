@@ -22,7 +22,7 @@ from crmt.components.spans import LinkedSpans
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.tables import Table, make_table
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.storage.arrays import load_array, save_array
@@ -34,9 +34,9 @@ _COLUMNS = (*FEATURES, *HEAD_FEATURES)
 
 class Links(NamedTuple):
     pool: CandidatePool
-    scores: Array
+    scores: Floats
     """One a candidate."""
-    winners: Array
+    winners: Ints
     """The numbers of the candidates that became mentions."""
 
     def chosen(self) -> LinkedSpans:
@@ -70,18 +70,23 @@ class Ranker:
         return cls(*fit_ranker(data, settings, context.seed, extra))
 
     def link(
-        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+        self,
+        batch: Batch,
+        spans: Records,
+        index: Index,
+        lexicons: Lexicons,
+        min_score: float | None,
     ) -> LinkedSpans:
         return self.rank(batch, spans, index, lexicons, min_score).chosen()
 
-    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
+    def identify(self, batch: Batch, spans: Records, index: Index, lexicons: Lexicons) -> list[str]:
         concepts, _ = self.best_concepts(batch, spans, index, lexicons)
         ids = index.concepts["id"].take(concepts.clip(0)).to_pylist()
         return [each if number >= 0 else "" for each, number in zip(ids, concepts, strict=True)]
 
     def best_concepts(
-        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons
-    ) -> tuple[Array, Array]:
+        self, batch: Batch, spans: Records, index: Index, lexicons: Lexicons
+    ) -> tuple[Ints, Floats]:
         """Each span's best concept, or -1, and its score if the span is certain."""
         certain = spans.copy()
         certain["probability"] = 1
@@ -98,7 +103,7 @@ class Ranker:
     def rank(
         self,
         batch: Batch,
-        spans: Array,
+        spans: Records,
         index: Index,
         lexicons: Lexicons,
         min_score: float | None,

@@ -8,14 +8,14 @@ from crmt.components.spans import CANDIDATE_SPAN, SPAN
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
-from crmt.jit.types import Array, Key
+from crmt.jit.types import Key, Mask, Records
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SEMICOLON, SLASH, STOP
 
 
-def propose_spans(arrays: Tokens, detected: Array, lexicons: Lexicons, limits: Limits) -> Array:
+def propose_spans(arrays: Tokens, detected: Records, lexicons: Lexicons, limits: Limits) -> Records:
     """Each span; each again without its prefix ("post|natal"); and names with a gap in them."""
     whole = np.zeros(len(detected), CANDIDATE_SPAN)
     for field in SPAN.names or ():
@@ -52,7 +52,7 @@ def _kind(arrays: Tokens, i: int) -> int:
 
 
 @step
-def _put(arrays: Tokens, bounds: tuple[int, int, int, int], spans: Array, count: int) -> int:
+def _put(arrays: Tokens, bounds: tuple[int, int, int, int], spans: Records, count: int) -> int:
     start, gap_start, gap_end, end = bounds
     # A preposition belongs to the mention: "[surface of] the [bone]".
     if _kind(arrays, gap_start) == STOP:
@@ -75,10 +75,10 @@ def _partners(
     arrays: Tokens,
     lexicons: Lexicons,
     limits: Limits,
-    known: Array,
+    known: Mask,
     piece: tuple[int, int],
     way: int,
-    spans: Array,
+    spans: Records,
     count: int,
 ) -> int:
     """Find the pieces, after this one (`way` 1) or before it (-1), that complete a name with it."""
@@ -119,8 +119,8 @@ def _partners(
 
 @kernel
 def _gapped_spans(
-    arrays: Tokens, detected: Array, lexicons: Lexicons, limits: Limits, known: Array
-) -> Array:
+    arrays: Tokens, detected: Records, lexicons: Lexicons, limits: Limits, known: Mask
+) -> Records:
     """One piece is a likely span, or its near or far end: "[red] and white [blood cells]"."""
     room = 4 * limits.longest_piece * limits.widest_gap * limits.longest_piece
     spans = np.empty(room + len(detected), CANDIDATE_SPAN)
