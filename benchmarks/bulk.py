@@ -11,33 +11,43 @@ annotator's word caches: take the speed on distinct abstracts from `workers`.
 
 import argparse
 import json
-import resource
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import psutil
 
 MIB = 2**20
 COPIES = 10
 
 
-def crmt(*arguments: object) -> None:
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+
+def crmt(*arguments: object) -> Usage:
+    """Run a command. Its own process's CPU time and memory are sampled 20 times a second."""
     command = [sys.executable, "-m", "crmt", *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, encoding="utf-8")
-    if result.returncode:
-        sys.exit(result.stderr)
+    started, cpu, peak = time.perf_counter(), 0.0, 0
+    with psutil.Popen(command) as process:
+        while process.poll() is None:
+            cpu, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+    if process.returncode:
+        sys.exit(process.returncode)
+    return Usage(time.perf_counter() - started, cpu, peak / MIB)
 
 
 def batch(shards: Path, model: str, workers: int) -> dict[str, Any]:
     """Run it into a new folder, and print and return the report's figures."""
     with tempfile.TemporaryDirectory() as out:
-        started = time.perf_counter()
-        crmt("batch", shards, "-o", out, "--model", model, "--workers", workers)
-        seconds = time.perf_counter() - started
+        seconds = crmt("batch", shards, "-o", out, "--model", model, "--workers", workers).seconds
         run: dict[str, Any] = json.loads(Path(out, "report.json").read_bytes())["run"]
         stored = sum(path.stat().st_size for path in Path(out).glob("[dm]*/*.parquet"))
     peak = max(worker["peak_memory_bytes"] for worker in run["workers"])
@@ -52,19 +62,16 @@ def batch(shards: Path, model: str, workers: int) -> dict[str, Any]:
 
 
 def time_ingest(file: Path, shards: Path, repeats: int) -> None:
-    times = []
+    runs = []
     for _ in range(repeats):
         shutil.rmtree(shards, ignore_errors=True)
-        started = time.perf_counter()
-        crmt("ingest", file, "-o", shards)
-        times.append(time.perf_counter() - started)
+        runs.append(crmt("ingest", file, "-o", shards))
     records = json.loads((shards / "_report.json").read_bytes())["records"]
-    seconds = statistics.median(times)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+    seconds, _, peak = statistics.median_low(runs)
     stored = sum(path.stat().st_size for path in shards.glob("*.parquet"))
     print(
         f"{records:,} records in {seconds:.1f} s, start-up included (median of {repeats}): "
-        f"{records / seconds:,.0f}/s; peak {peak / MIB:.0f} MiB; shard {stored / MIB:.1f} MiB"
+        f"{records / seconds:,.0f}/s; peak {peak:.0f} MiB; shard {stored / MIB:.1f} MiB"
     )
 
 

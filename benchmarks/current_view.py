@@ -10,13 +10,12 @@ into pieces as `crmt batch` cuts them. It needs about 3 GB in the temporary fold
 import argparse
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+from bulk import crmt
 
 from crmt.bulk.files import PARQUET_OPTIONS
 from crmt.bulk.output import (
@@ -105,20 +104,6 @@ def write_output(out: Path, total: int) -> tuple[np.ndarray, int]:
     return expected, sum(entry.shard.rows for entry in entries)
 
 
-def export(out: Path, target: Path) -> tuple[float, float, int]:
-    """Seconds on the clock and of CPU, and peak resident bytes, sampled five times a second."""
-    arguments = ["export", str(out), "--format", "mentions", "-o", str(target)]
-    started, cpu, peak = time.perf_counter(), 0.0, 0
-    with psutil.Popen([sys.executable, "-m", "crmt", *arguments]) as process:
-        while process.poll() is None:
-            cpu = sum(process.cpu_times()[:2])
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.2)
-    if process.returncode:
-        sys.exit("the export failed")
-    return time.perf_counter() - started, cpu, peak
-
-
 def check(target: Path, expected: np.ndarray) -> int:
     found = np.full_like(expected, NO_MENTION)
     rows = 0
@@ -138,10 +123,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out, target = Path(scratch, "out"), Path(scratch, "mentions.parquet")
         expected, records = write_output(out, total)
-        seconds, cpu, peak = export(out, target)
+        seconds, cpu, peak = crmt("export", out, "--format", "mentions", "-o", target)
         rows = check(target, expected)
     print(f"{len(expected):,} PMIDs in {records:,} records: all {rows:,} current mentions right")
-    print(f"export: {seconds:.0f} s, {cpu:.0f} s of CPU, peak memory {peak / 2**20:,.0f} MiB")
+    print(f"export: {seconds:.0f} s, {cpu:.0f} s of CPU, peak memory {peak:,.0f} MiB")
 
 
 if __name__ == "__main__":

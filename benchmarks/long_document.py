@@ -15,7 +15,7 @@ from crmt.formats.reading import read_documents
 LENGTHS = (2_500_000, 25_000_000)
 
 
-def measure(pubmed: Path, model: str, length: int) -> None:
+def measure(pubmed: Path, model: str, length: int) -> str:
     text = "\n\n".join(document.text for document in read_documents(pubmed))[:length]
     annotator = crmt.load(model)
     annotator.annotate("Ready.")
@@ -23,7 +23,7 @@ def measure(pubmed: Path, model: str, length: int) -> None:
     mentions = len(annotator.annotate_table([text]))
     seconds = time.process_time() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{len(text):,} characters: {seconds:.1f} s, peak {peak:.0f} MiB, {mentions:,} mentions")
+    return f"{len(text):,} characters: {seconds:.1f} s, peak {peak:.0f} MiB, {mentions:,} mentions"
 
 
 if __name__ == "__main__":
@@ -32,8 +32,5 @@ if __name__ == "__main__":
     parser.add_argument("--model", required=True)
     arguments = parser.parse_args()
     for length in LENGTHS:
-        process = multiprocessing.Process(
-            target=measure, args=(arguments.pubmed, arguments.model, length)
-        )
-        process.start()
-        process.join()
+        with multiprocessing.Pool(1) as pool:
+            print(pool.apply(measure, (arguments.pubmed, arguments.model, length)))

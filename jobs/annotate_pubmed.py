@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""`crmt batch` as a cluster job. It takes the same arguments.
-
-ray job submit jobs/annotate_pubmed.py -- SHARDS -o OUT --model MODEL
-"""
+"""`crmt batch` as a cluster job. It takes the same arguments."""
 
 import sys
 

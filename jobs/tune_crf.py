@@ -1,11 +1,5 @@
 #!/usr/bin/env python3
-"""`crmt tune crf` as a cluster job. It takes the same arguments, and needs none.
-
-ray job submit jobs/tune_crf.py
-ray job submit jobs/tune_crf.py -- CORPUS -o DIR --sets CL
-
-CRMT_TUNE_SPACE names another space to search.
-"""
+"""`crmt tune crf` as a cluster job. CRMT_TUNE_SPACE names another space to search."""
 
 import os
 import sys

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crmt.bulk.files import DAMAGE, open_parquet, reason
-from crmt.bulk.output import concept_file
+from crmt.bulk.output import concept_file, read_table
 from crmt.errors import CrmtError
 from crmt.ids import base_id, mirrored_id, to_curie
 from crmt.sets import rules_of
@@ -20,7 +19,7 @@ def choose_concepts(
     chosen = {}
     unknown = dict.fromkeys(concepts)
     for set_name in sets:
-        table = _read_hierarchy(out, set_name)
+        table = read_table(out, concept_file(set_name), ["id", "parents"])
         children = table["id"].take(pc.list_parent_indices(table["parents"]))
         parents = pc.list_flatten(table["parents"])
         roots = set()
@@ -47,15 +46,3 @@ def choose_concepts(
 def _spellings(concept: str, set_name: str) -> list[str]:
     curie = to_curie(concept.strip())
     return [curie, base_id(curie), mirrored_id(curie)] if rules_of(set_name).mirrors else [curie]
-
-
-def _read_hierarchy(out: Folder, set_name: str) -> pa.Table:
-    name = concept_file(set_name)
-    try:
-        with open_parquet(out, name) as parquet:
-            return parquet.read(["id", "parents"])
-    except DAMAGE as error:
-        raise CrmtError(
-            f"{out.locate(name)}: cannot be read ({reason(error)}). "
-            "Delete it, and run `crmt batch` again."
-        ) from None

@@ -1,7 +1,6 @@
 """Writing the current view to a file, a folder or standard output."""
 
 import csv
-import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -11,7 +10,7 @@ from crmt.bulk.view import MENTION_ROWS, CurrentView
 from crmt.errors import CrmtError
 from crmt.formats import writing
 from crmt.formats._io.targets import Inputs, as_text, binary_output
-from crmt.storage.folder import is_remote, open_folder, split_location
+from crmt.storage.folder import is_remote, open_folder, split_location, temporary_path
 from crmt.storage.remote import upload_folder
 
 
@@ -25,8 +24,7 @@ def export(view: CurrentView, format: str, target: str | None) -> int:
     if not is_remote(target):
         return _write(view, format, Path(target))
     parent, name = split_location(target)
-    with tempfile.TemporaryDirectory(prefix="crmt-") as scratch:
-        path = Path(scratch, name or "export")
+    with temporary_path(name or "export") as path:
         count = _write(view, format, path)
         if path.is_dir():
             upload_folder(path, location, last="")

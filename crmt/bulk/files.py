@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crmt.errors import CrmtError
+from crmt.executor import Item, Result
 from crmt.storage.folder import File, Folder, StorageError
 
 FORMAT = 1
@@ -22,8 +23,6 @@ PARQUET_OPTIONS = {"compression": "zstd", "write_page_checksum": True}
 DAMAGE = (OSError, ValueError, pa.ArrowException)
 """What reading a missing or damaged Parquet file raises."""
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _THREADS = 16
 _SCRATCH = re.compile(r"(^|/)\.[^/]*\.[0-9a-f]{12}\.partial$")
 
@@ -86,11 +85,8 @@ def coalesced(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
 
 
 def checksum(folder: Folder, name: str) -> str:
-    digest = hashlib.sha256()
     with folder.open(name) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def short_digest(*parts: object) -> str:
@@ -98,7 +94,7 @@ def short_digest(*parts: object) -> str:
 
 
 def file_stem(location: str) -> str:
-    """The start of a file's name, fit to begin the name of another that no reader skips."""
+    """A file's name without extensions, odd characters or a start that would hide it."""
     name = location.rpartition("/")[2].lstrip("._").partition(".")[0]
     return re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)[:60].strip("-_") or "shard"
 

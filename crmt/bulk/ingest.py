@@ -39,7 +39,7 @@ _BUNDLE_BYTES = 32 << 20
 
 @dataclass
 class _Memo:
-    """What saves the next run from reading files again. The shards alone say what is done."""
+    """Cached checksums, which spare the next run some reading. Only shards say what is done."""
 
     inputs: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Stamp and SHA-256, by location."""

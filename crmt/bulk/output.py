@@ -1,15 +1,25 @@
 """The folder that `batch` writes: its tables, the names of their files, and its manifest."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from crmt.bulk.files import decode_json, encode_json, file_stem, short_digest
+from crmt.bulk.files import (
+    DAMAGE,
+    decode_json,
+    encode_json,
+    file_stem,
+    open_parquet,
+    read_footer,
+    reason,
+    short_digest,
+)
 from crmt.bulk.shards import Shard
 from crmt.errors import CrmtError
-from crmt.storage.folder import Folder
+from crmt.storage.folder import File, Folder
 
 MANIFEST = "manifest.json"
 REPORT = "report.json"
@@ -80,7 +90,7 @@ class Tally:
         )
 
 
-TALLY = TypeAdapter(Tally)
+_TALLY = TypeAdapter(Tally)
 
 
 @dataclass
@@ -131,7 +141,7 @@ def read_manifest(out: Folder) -> Manifest | None:
 
 
 def shard_prefix(shard: Shard, model: Model) -> str:
-    """Begins the names of a shard's output files. Other content or another model changes it."""
+    """The start of a shard's output files' names. Other content or another model changes it."""
     columns = asdict(shard.columns) if shard.columns else None
     key = short_digest(shard.name, shard.sha256, shard.piece_rows, columns, model.fingerprint)
     return f"{file_stem(shard.name)}-{key}"
@@ -143,3 +153,32 @@ def piece_file(table: str, prefix: str, piece: int) -> str:
 
 def concept_file(set_name: str) -> str:
     return f"{CONCEPTS}/{set_name}.parquet"
+
+
+def committed_tally(out: Folder, prefix: str, number: int, files: dict[str, File]) -> Tally | None:
+    """A piece's tally, if all its files are there and hold as many rows as it says."""
+    names = {table: piece_file(table, prefix, number) for table in TABLES}
+    if names[DOCUMENTS] not in files:
+        return None
+    try:
+        with open_parquet(out, names[DOCUMENTS]) as parquet:
+            tally = _TALLY.validate_python(read_footer(parquet, out.locate(names[DOCUMENTS])))
+        for table, rows in ((MENTIONS, tally.mentions), (DELETIONS, tally.deletions)):
+            if table == MENTIONS or rows:
+                with open_parquet(out, names[table]) as parquet:
+                    if parquet.metadata.num_rows != rows:
+                        return None
+    except DAMAGE:
+        return None
+    return replace(tally, stored_bytes=sum(files[n].size for n in names.values() if n in files))
+
+
+def read_table(out: Folder, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+    try:
+        with open_parquet(out, name) as parquet:
+            return parquet.read(columns, use_threads=False)
+    except DAMAGE as error:
+        raise CrmtError(
+            f"{out.locate(name)}: cannot be read ({reason(error)}). "
+            "Delete it if it is there, and run `crmt batch` again."
+        ) from None

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from crmt import __version__
-from crmt.bulk.output import Entry, Manifest, Tally
+from crmt.bulk.output import Entry, Manifest
 from crmt.bulk.worker import Outcome
 from crmt.executor import peak_memory
 
@@ -30,8 +30,7 @@ class RunFigures:
     def add(self, outcome: Outcome) -> None:
         new = _WorkerFigures(outcome.node, outcome.host, outcome.pid)
         worker = self._workers.setdefault((outcome.node, outcome.pid), new)
-        if isinstance(outcome.result, Tally):
-            worker.documents += outcome.result.annotated + outcome.result.failed
+        worker.documents += outcome.documents
         worker.busy_seconds += outcome.seconds
         worker.peak_memory_bytes = max(worker.peak_memory_bytes, outcome.peak_memory)
         # By the driver's clock, since those of the nodes may differ.

@@ -25,7 +25,7 @@ class Rows(NamedTuple):
 
 
 class PieceReader:
-    """Keeps its place, so that the pieces of one huge row group are not each read from its top."""
+    """A reader that keeps its position, so that a huge row group is not reread for each piece."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder

@@ -5,34 +5,26 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crmt.bulk.files import (
-    DAMAGE,
     encode_json,
     in_threads,
     is_scratch,
-    open_parquet,
-    read_footer,
     saved_at_end,
     write_parquet,
 )
 from crmt.bulk.output import (
-    DELETIONS,
-    DOCUMENTS,
     MANIFEST,
-    MENTIONS,
     OWN_NAMES,
     PIECE_FILE,
     REPORT,
-    TABLES,
-    TALLY,
     Entry,
     Manifest,
     Model,
     Tally,
+    committed_tally,
     concept_file,
-    piece_file,
     read_manifest,
     shard_prefix,
 )
@@ -41,12 +33,10 @@ from crmt.bulk.shards import Shard, list_shards, survey
 from crmt.bulk.worker import Assignment, Outcome, Piece
 from crmt.errors import CrmtError
 from crmt.formats._io.columns import ColumnChoice
+from crmt.pipeline.annotator import Annotator, load
 from crmt.sets import SetChoice
 from crmt.storage.folder import File, Folder, Location, open_folder
 from crmt.storage.locks import LEASES, Lease, exclusive
-
-if TYPE_CHECKING:
-    from crmt.pipeline.annotator import Annotator
 
 logger = logging.getLogger(__name__)
 
@@ -91,15 +81,15 @@ class BatchRun:
         self._lease.folder.write(REPORT, encode_json(self.report(), indent=1))
 
     def resume(self) -> None:
-        """Take stock of the pieces already committed, and remove files that belong to none."""
+        """Find the pieces already committed, and remove files that belong to none."""
         out, model = self._lease.folder, self._manifest.model
         stored: dict[str, dict[str, File]] = defaultdict(dict)
-        litter = []
+        leftovers = []
         for file in out.files():
             if piece := PIECE_FILE.fullmatch(file.name):
                 stored[piece["prefix"]][file.name] = file
             elif is_scratch(file) and file.name.lstrip(".").startswith(OWN_NAMES):
-                litter.append(file.name)
+                leftovers.append(file.name)
         for place, entry in enumerate(self._manifest.entries):
             prefix = shard_prefix(entry.shard, model)
             files = stored.pop(prefix, {})
@@ -107,13 +97,13 @@ class BatchRun:
             if not entry.error and not (entry.complete and size == entry.tally.stored_bytes):
                 self._recount(place, prefix, files)
         self.save()
-        litter += [name for files in stored.values() for name in files]
-        list(in_threads(out.delete, litter))
+        leftovers += [name for files in stored.values() for name in files]
+        list(in_threads(out.delete, leftovers))
 
     def _recount(self, place: int, prefix: str, files: dict[str, File]) -> None:
         entry, out = self._manifest.entries[place], self._lease.folder
         numbers = range(entry.shard.pieces)
-        tallies = in_threads(lambda number: _committed(out, prefix, number, files), numbers)
+        tallies = in_threads(lambda number: committed_tally(out, prefix, number, files), numbers)
         entry.tally = Tally()
         for number, tally in enumerate(tallies):
             if tally:
@@ -134,8 +124,6 @@ def open_run(
     prune: bool = False,
 ) -> Iterator[BatchRun]:
     """Lock `output` and find what is left to do. A mistake is raised before anything changes."""
-    from crmt.pipeline.annotator import load
-
     out = open_folder(output)
     folder, files = list_shards(shards)
     files = [file for file in files if not folder.locate(file.name).startswith(out.locate(""))]
@@ -145,7 +133,7 @@ def open_run(
     location = model if model == "starter" else open_folder(model).location
     chosen = Model(location, annotator.fingerprint, annotator.sets, min_score)
     earlier = _earlier_run(out, chosen, folder)
-    # A stamp says nothing about a namesake in another folder.
+    # A stamp says nothing about a file of the same name in another folder.
     known = {e.shard.name: e.shard for e in earlier.entries if earlier.shards == folder.location}
     found, faults = survey(folder, files, columns or ColumnChoice(), known)
     if not found:
@@ -233,25 +221,7 @@ def _merge(
     return sorted(current, key=lambda entry: entry.shard.name)
 
 
-def _committed(out: Folder, prefix: str, number: int, files: dict[str, File]) -> Tally | None:
-    """A piece's tally, if all its files are there and hold as many rows as it says."""
-    names = {table: piece_file(table, prefix, number) for table in TABLES}
-    if names[DOCUMENTS] not in files:
-        return None
-    try:
-        with open_parquet(out, names[DOCUMENTS]) as parquet:
-            tally = TALLY.validate_python(read_footer(parquet, out.locate(names[DOCUMENTS])))
-        for table, rows in ((MENTIONS, tally.mentions), (DELETIONS, tally.deletions)):
-            if table == MENTIONS or rows:
-                with open_parquet(out, names[table]) as parquet:
-                    if parquet.metadata.num_rows != rows:
-                        return None
-    except DAMAGE:
-        return None
-    return replace(tally, stored_bytes=sum(files[n].size for n in names.values() if n in files))
-
-
-def _store_concepts(annotator: "Annotator", out: Folder) -> None:
+def _store_concepts(annotator: Annotator, out: Folder) -> None:
     """`export` has no model, and needs the hierarchy to find descendants."""
     for set_name in annotator.sets:
         if not out.find(concept_file(set_name)):

@@ -1,7 +1,6 @@
 """Turning one input file, or a bundle of small ones, into one shard."""
 
 import json
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count
@@ -17,7 +16,6 @@ from crmt import __version__
 from crmt.bulk.files import (
     FOOTER_KEY,
     PARQUET_OPTIONS,
-    checksum,
     encode_json,
     file_stem,
     open_parquet,
@@ -31,7 +29,8 @@ from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats.pubmed import Deletion
 from crmt.formats.reading import read_records
-from crmt.storage.folder import Folder, explain_write_errors, open_folder
+from crmt.storage.checksums import sha256_of
+from crmt.storage.folder import Folder, explain_write_errors, temporary_path
 from crmt.storage.locks import Lease
 
 _GROUP_ROWS = 500
@@ -69,10 +68,10 @@ class Result:
 
 
 def write_shard(job: Job) -> Result:
-    """Records wait in a temporary file, since only the end of an input shows which are repeated."""
+    """Write the job's shard by way of a temporary file: only an input's end shows its repeats."""
     result = Result(job)
-    with tempfile.TemporaryDirectory(prefix="crmt-") as scratch:
-        spool = _Spool(Path(scratch, "records.arrow"))
+    with temporary_path("records.arrow") as path:
+        spool = _Spool(path)
         keep = spool.fill(job, result)
         if result.sources:
             result.shard = _commit(job, result.sources, spool.kept(keep))
@@ -128,7 +127,7 @@ class _Spool:
             start, location, path = self._rows, each.location, None
             try:
                 with each.folder.local_file(each.file.name) as path:
-                    sha256 = checksum(open_folder(path.parent), path.name)
+                    sha256 = sha256_of(path)
                     for record in read_records(path, **asdict(job.options)):
                         yield _row(record, location)
                         self._rows += 1

@@ -64,7 +64,7 @@ class Source:
 
     @property
     def content(self) -> tuple[str, str, ReadOptions]:
-        """All that decides its records. The name does, because a text file's id comes from it."""
+        """What decides its records. That includes the name, from which a text file's id comes."""
         return self.name, self.sha256, self.options
 
 

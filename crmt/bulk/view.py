@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crmt.bulk.concepts import choose_concepts
-from crmt.bulk.files import DAMAGE, checksum, in_threads, open_parquet, reason, source_order
+from crmt.bulk.files import DAMAGE, checksum, in_threads, reason, source_order
 from crmt.bulk.latest import ENTRY_SCHEMA, Mask, latest_records
 from crmt.bulk.output import (
     DELETIONS,
@@ -26,6 +26,7 @@ from crmt.bulk.output import (
     Entry,
     piece_file,
     read_manifest,
+    read_table,
     shard_prefix,
 )
 from crmt.bulk.rows import PieceReader
@@ -215,15 +216,7 @@ class CurrentView:
         return reduce(pc.and_, tests)
 
     def _read(self, table: str, piece: _Piece, columns: Sequence[str] | None = None) -> pa.Table:
-        name = piece_file(table, piece.prefix, piece.number)
-        try:
-            with open_parquet(self._out, name) as parquet:
-                return parquet.read(columns, use_threads=False)
-        except DAMAGE as error:
-            raise CrmtError(
-                f"{self._out.locate(name)}: cannot be read ({reason(error)}). "
-                "Delete it if it is there, and run `crmt batch` again."
-            ) from None
+        return read_table(self._out, piece_file(table, piece.prefix, piece.number), columns)
 
     def _check_shards(self, shards: Iterable[Shard]) -> None:
         def check(shard: Shard) -> None:

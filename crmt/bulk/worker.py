@@ -63,6 +63,10 @@ class Outcome:
     peak_memory: int
     node: str = ""
 
+    @property
+    def documents(self) -> int:
+        return 0 if isinstance(self.result, str) else self.result.annotated + self.result.failed
+
 
 def load_model(model: Model) -> Annotate:
     """The model that the driver saw, ready to run at full speed."""

@@ -1,16 +1,12 @@
 """`crmt batch`."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from crmt.cli.options import address_option, gpus_option, min_score_option, sets_option
 from crmt.cli.progress import progress_bar, show_summary
-
-if TYPE_CHECKING:
-    from crmt.bulk.run import BatchRun
-    from crmt.bulk.worker import Outcome
 
 logger = logging.getLogger(__name__)
 
@@ -41,17 +37,12 @@ _SHOWN_FAILURES = 10
 @click.option("--text-column", metavar="NAMES", help="Their text columns, such as title,abstract.")
 @click.option("--prune", is_flag=True, help="Delete the results of shards that SHARDS now lacks.")
 def command(
-    shards: str,
-    output: str,
-    model: str,
-    sets: str | None,
-    min_score: float | None,
     workers: int | None,
     gpus: float | None,
     address: str | None,
     id_column: str | None,
     text_column: str | None,
-    prune: bool,
+    **choices: Any,
 ) -> int:
     """Annotate Parquet shards on Ray.
 
@@ -62,28 +53,16 @@ def command(
     from crmt.bulk.run import open_run
     from crmt.formats._io.columns import ColumnChoice
 
-    columns = ColumnChoice(id_column, text_column)
-    with open_run(
-        shards, output, model, sets=sets, min_score=min_score, columns=columns, prune=prune
-    ) as run:
+    with open_run(columns=ColumnChoice(id_column, text_column), **choices) as run:
         if run.pending:
-            _annotate(run, address, workers, gpus)
+            from crmt.distributed.batch import annotate_pending
+
+            with progress_bar("Annotating", run.pending_documents, "documents") as advance:
+                placement: dict[str, Any] = {"address": address, "workers": workers, "gpus": gpus}
+                annotate_pending(run, **placement, on_outcome=lambda done: advance(done.documents))
     report = run.report()
     _summarise(report, run.assignment.lease.folder.locate(REPORT))
     return 0 if report["status"] == "complete" else PARTLY_FAILED
-
-
-def _annotate(
-    run: "BatchRun", address: str | None, workers: int | None, gpus: float | None
-) -> None:
-    with progress_bar("Annotating", run.pending_documents, "documents") as advance:
-        from crmt.distributed.batch import annotate_pending
-
-        def on_outcome(outcome: "Outcome") -> None:
-            if not isinstance(outcome.result, str):
-                advance(outcome.result.annotated + outcome.result.failed)
-
-        annotate_pending(run, address=address, workers=workers, gpus=gpus, on_outcome=on_outcome)
 
 
 def _summarise(report: dict[str, Any], location: str) -> None:

@@ -3,6 +3,7 @@
 import logging
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -52,41 +53,21 @@ def _parse_years(_: click.Context, __: object, value: str | None) -> tuple[int |
     "--concept",
     "concepts",
     multiple=True,
+    callback=lambda _, __, values: [each for value in values for each in value.split(",")],
     metavar="IDS",
     help="Keep these concepts' mentions, and the documents that have them. Repeat, or use commas.",
 )
 @click.option("--descendants", is_flag=True, help="Also the concepts below each --concept.")
 @click.option("--shards", metavar="SHARDS", help="Where the shards are, if they have moved.")
 @click.option("--allow-incomplete", is_flag=True, help="Leave out unfinished shards, and go on.")
-def command(
-    out: str,
-    format: str | None,
-    output: str | None,
-    sets: str | None,
-    min_score: float | None,
-    years: tuple[int | None, int | None],
-    concepts: tuple[str, ...],
-    descendants: bool,
-    shards: str | None,
-    allow_incomplete: bool,
-) -> None:
+def command(out: str, format: str | None, output: str | None, **filters: Any) -> None:
     """Write the current result of `crmt batch`, without replaced and deleted records."""
     from crmt.bulk.export import export
     from crmt.bulk.view import CurrentView
 
-    if descendants and not concepts:
+    if filters["descendants"] and not filters["concepts"]:
         raise click.UsageError("--descendants needs a --concept.")
     output = None if output == "-" else output
     format = format or infer_format(Path(output) if output else None)
-    view = CurrentView(
-        out,
-        sets=sets,
-        min_score=min_score,
-        years=years,
-        concepts=[concept for some in concepts for concept in some.split(",")],
-        descendants=descendants,
-        shards=shards,
-        allow_incomplete=allow_incomplete,
-    )
-    count = export(view, format, output)
+    count = export(CurrentView(out, **filters), format, output)
     logger.info("%s written: %s", _UNITS.get(format, "documents"), f"{count:,}")

@@ -39,14 +39,7 @@ _TASK_MEMORY = 2**30
 )
 @address_option
 def command(
-    paths: tuple[str, ...],
-    output: str,
-    input_format: str | None,
-    encoding: str | None,
-    id_column: str | None,
-    text_column: str | None,
-    workers: int | None,
-    address: str | None,
+    paths: tuple[str, ...], output: str, workers: int | None, address: str | None, **reading: Any
 ) -> int:
     """Turn PubMed XML or other documents into Parquet shards for `crmt batch`.
 
@@ -56,9 +49,7 @@ def command(
     from crmt.bulk.ingest import open_ingest
     from crmt.bulk.shards import ReadOptions
 
-    with open_ingest(
-        paths, output, ReadOptions(id_column, text_column, input_format, encoding)
-    ) as run:
+    with open_ingest(paths, output, ReadOptions(**reading)) as run:
         if run.jobs:
             total = sum(len(job.inputs) for job in run.jobs)
             with (
@@ -81,11 +72,12 @@ def _results(
     if not address and not (parallel and len(jobs) > 1):
         yield from map(write_shard, jobs)
         return
-    from crmt.distributed.executor import RayExecutor
     from crmt.distributed.runtime import connect
+    from crmt.distributed.scheduler import map_in_actors
 
     with connect(address, cpus=workers):
-        yield from RayExecutor(memory_per_task=_TASK_MEMORY).map(write_shard, jobs)
+        named = {job.inputs[0].location: job for job in jobs}
+        yield from map_in_actors(write_shard, named, memory=_TASK_MEMORY)
 
 
 def _summarise(report: dict[str, Any], output: str) -> int:

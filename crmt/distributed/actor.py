@@ -9,8 +9,8 @@ from typing import Any
 
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from crmt.distributed.internals import preferring
 from crmt.distributed.resources import Needs, require_room
 from crmt.errors import CrmtError
 
@@ -29,9 +29,9 @@ def call_in_actor(
     function: Callable[[], Any], name: str, needs: Needs, node: str | None, stop: threading.Event
 ) -> Any:
     """Wait for the result, and meanwhile log here what the call logs. `node` is a preference."""
-    there = node and NodeAffinitySchedulingStrategy(node, soft=True, _spill_on_unavailable=True)
     # The second thread hands out the log.
-    options = needs.options() | {"scheduling_strategy": there, "max_concurrency": 2}
+    options = needs.options() | {"max_concurrency": 2}
+    options["scheduling_strategy"] = node and preferring(node)
     for attempt in range(_ATTEMPTS):
         if attempt:
             logger.warning("%s: its actor died, so another takes over", name)

@@ -4,7 +4,6 @@ Only piece numbers and their outcomes pass through Ray. Each actor loads the mod
 own input and commits its own output, so the driver's memory does not grow with the data.
 """
 
-import logging
 import math
 import os
 import pickle
@@ -28,7 +27,7 @@ from crmt.bulk.isolation import IsolatedAnnotator
 from crmt.bulk.run import BatchRun
 from crmt.bulk.worker import Assignment, Outcome, Piece, Worker, load_model
 from crmt.distributed.resources import GIB, Needs, reservable_memory
-from crmt.distributed.runtime import connect, is_private
+from crmt.distributed.runtime import connect, environment, is_private, silenced
 from crmt.distributed.shares import NEURAL_MEMORY, network_worker, spread
 from crmt.errors import CrmtError
 from crmt.model.folder import locate
@@ -145,16 +144,15 @@ def _quiet_ray_core() -> Iterator[None]:
     if _CORE_LOG_LEVEL in os.environ:
         yield
         return
-    os.environ[_CORE_LOG_LEVEL] = "fatal"
     standard_error = os.dup(2)
     try:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        yield
+        with environment({_CORE_LOG_LEVEL: "fatal"}):
+            yield
     finally:
         os.dup2(standard_error, 2)
         os.close(standard_error)
-        del os.environ[_CORE_LOG_LEVEL]
 
 
 @contextmanager
@@ -163,11 +161,5 @@ def _quiet_ray_data() -> Iterator[None]:
     context.enable_progress_bars = False
     context.print_on_execution_start = False
     context.max_consecutive_actor_init_deaths = 10
-    ray_logger = logging.getLogger("ray.data")
-    level = ray_logger.level
-    ray_logger.setLevel(logging.CRITICAL)
-    try:
-        with ray.data.DataContext.current(context):
-            yield
-    finally:
-        ray_logger.setLevel(level)
+    with silenced("ray.data"), ray.data.DataContext.current(context):
+        yield

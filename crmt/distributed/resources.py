@@ -6,14 +6,14 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 import ray
-from ray._private.state import state
 
+from crmt.distributed.internals import autoscaler_node_types
 from crmt.distributed.runtime import is_private
 from crmt.errors import CrmtError
 
 GIB = 2**30
 GRAINS = 10_000
-"""Ray counts a resource in these parts of one."""
+"""Ray counts resources in ten-thousandths."""
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
@@ -47,7 +47,7 @@ class Needs:
 
 def has_room(needs: Needs) -> bool:
     """Whether a node can hold this once it is idle, or an autoscaler may add one that can."""
-    return any(offer.holds([needs]) for offer in _offers())
+    return any(offer.holds([needs]) for offer in offers())
 
 
 def require_room(needs: Needs, what: str) -> None:
@@ -60,25 +60,22 @@ def require_room(needs: Needs, what: str) -> None:
     if has_room(needs):
         return
     if is_private():
-        who, extra_features = (
-            "this machine's Ray",
-            "Ask for less, or give a larger cluster's --address.",
-        )
+        who, advice = "this machine's Ray", "Ask for less, or give a larger cluster's --address."
     else:
-        who, extra_features = "a node of the Ray cluster", "Add a larger node, or ask for less."
-    choices = " or ".join(dict.fromkeys(map(str, _offers())))
-    raise CrmtError(f"{what} needs {needs}, but {who} offers {choices}. {extra_features}")
+        who, advice = "a node of the Ray cluster", "Add a larger node, or ask for less."
+    choices = " or ".join(dict.fromkeys(map(str, offers())))
+    raise CrmtError(f"{what} needs {needs}, but {who} offers {choices}. {advice}")
 
 
 def has_gpus() -> bool:
     """Whether a node has a GPU, or an autoscaler may add one that has."""
-    return any(offer.gpus and offer.cpus for offer in _offers())
+    return any(offer.gpus and offer.cpus for offer in offers())
 
 
 def reservable_memory(wanted: int, what: str = "each task") -> int:
     """The bytes to reserve beside one CPU. The private Ray runs larger tasks one at a time."""
     if is_private():
-        wanted = min(wanted, int(max(offer.memory for offer in _offers())))
+        wanted = min(wanted, int(max(offer.memory for offer in offers())))
     require_room(Needs(memory=wanted), what)
     return wanted
 
@@ -91,12 +88,11 @@ def live_nodes() -> dict[str, Needs]:
 
 def addable_nodes() -> list[Needs]:
     """An autoscaler's node types. One that states no memory may have enough."""
-    autoscaler = state.get_cluster_config()
-    groups = autoscaler.node_group_configs if autoscaler else []
-    return [_offer({"memory": math.inf, **group.resources}) for group in groups if group.max_count]
+    return [_offer({"memory": math.inf, **resources}) for resources in autoscaler_node_types()]
 
 
-def _offers() -> list[Needs]:
+def offers() -> list[Needs]:
+    """Those of the live nodes, and of the types that an autoscaler may add."""
     return [*live_nodes().values(), *addable_nodes()]
 
 

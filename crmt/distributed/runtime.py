@@ -8,16 +8,13 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from unittest import mock
 from urllib.parse import urlsplit
 
 import psutil
 import ray
-from ray._common.utils import env_bool
-from ray._private import ray_constants, services, worker
-from ray._private.authentication_test_utils import reset_auth_token_state
 from ray.exceptions import AuthenticationError
 
+from crmt.distributed.internals import automatic_address, reread_environment, silent_worker_deaths
 from crmt.distributed.local import NodeSpec, local_cluster
 from crmt.errors import CrmtError
 
@@ -47,18 +44,20 @@ def connect(address: str | None, *, cpus: int | None = None) -> Iterator[None]:
         address = "auto"
     with ExitStack() as stack:
         # Last of all, since Ray's threads use the token for a moment after it shuts down.
-        stack.callback(_reread_environment)
+        stack.callback(reread_environment)
         if address is None or address == "local":
             store = min(_LARGEST_OBJECT_STORE, psutil.virtual_memory().total // 16)
             node = NodeSpec(cpus=cpus, object_store_memory=store)
             cluster = stack.enter_context(local_cluster([node]))
-            stack.enter_context(_settings(cluster.environment))
-            stack.enter_context(_driver(cluster.address, namespace=_PRIVATE_NAMESPACE))
+            address, namespace, variables = cluster.address, _PRIVATE_NAMESPACE, cluster.environment
         else:
             # The address has just answered, so one attempt is enough. Ray's twenty take minutes.
             wait = "RAY_gcs_server_port_wait_time_s"
-            stack.enter_context(_settings({wait: os.environ.get(wait, "1")}))
-            stack.enter_context(_driver(_reachable(address), namespace=None))
+            address, namespace = _reachable(address), None
+            variables = {wait: os.environ.get(wait, "1")}
+        stack.enter_context(environment(variables))
+        reread_environment()
+        stack.enter_context(_driver(address, namespace=namespace))
         yield
 
 
@@ -68,10 +67,10 @@ def is_private() -> bool:
 
 
 @contextmanager
-def _settings(variables: Mapping[str, str]) -> Iterator[None]:
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for the length of the block."""
     before = {name: os.environ.get(name) for name in (*variables, *_SET_BY_RAY)}
     os.environ.update(variables)
-    _reread_environment()
     try:
         yield
     finally:
@@ -82,19 +81,20 @@ def _settings(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def _reread_environment() -> None:
-    # Ray reads these once, on import, and the caller may have imported it long ago.
-    ray_constants.ENABLE_RAY_CLUSTER = env_bool(  # type: ignore[no-untyped-call]
-        ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not ray_constants.IS_WINDOWS_OR_OSX
-    )
-    reset_auth_token_state()
+@contextmanager
+def silenced(*loggers: str) -> Iterator[None]:
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, loggers):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
 
 
 def _reachable(address: str) -> str:
     """The HOST:PORT that `address` stands for, once something has answered there."""
     if address == "auto":
         try:
-            address = services.get_ray_address_from_environment("auto", None)
+            address = automatic_address()
         except ConnectionError:
             raise CrmtError(f"no Ray cluster runs on this machine. {_ADDRESS_ADVICE}") from None
     if "://" in address:
@@ -130,8 +130,7 @@ def _driver(address: str, *, namespace: str | None) -> Iterator[None]:
         if in_main_thread:
             handler = signal.getsignal(signal.SIGTERM) or signal.SIG_DFL
             stack.callback(signal.signal, signal.SIGTERM, handler)
-        # Ray would print each worker's death on standard output, which is for data.
-        stack.enter_context(mock.patch.object(worker, "_worker_logs_enabled", False))
+        stack.enter_context(silent_worker_deaths())
         stack.callback(ray.shutdown)
         try:
             ray.init(address, namespace=namespace, logging_level=logging.ERROR, log_to_driver=False)

@@ -2,16 +2,26 @@
 
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from crmt.distributed.actor import StoppedError, call_in_actor
-from crmt.distributed.resources import Needs, addable_nodes, live_nodes, require_room
+from crmt.distributed.resources import (
+    Needs,
+    addable_nodes,
+    live_nodes,
+    require_room,
+    reservable_memory,
+)
 from crmt.errors import CrmtError
 
 logger = logging.getLogger(__name__)
+
+_MOST_TASKS = 512
+"""Each costs the driver a thread, also while it waits for an autoscaler."""
 
 
 @dataclass(eq=False)
@@ -22,7 +32,7 @@ class Call:
     priority: float = 0
     """Of the waiting calls that fit, the highest starts first; then the earliest."""
     shares: frozenset[Hashable] = frozenset()
-    """Work that it leaves in a checkpoint for others. They wait until one call has done it."""
+    """Keys of checkpoints that it writes. Calls with the same key wait for the first to finish."""
     future: Future[Any] = field(default_factory=Future)
 
 
@@ -65,9 +75,12 @@ class Scheduler:
 
     def _start_what_fits(self) -> None:
         nodes, can_grow = live_nodes(), bool(addable_nodes())
+        too_large: set[Needs] = set()
         for call in list(self._waiting):
             if len(self._running) == self._most:
                 return
+            if call.needs in too_large:
+                continue
             if any((call.shares & other.shares) - self._done_work for other in self._running):
                 continue
             roomy = (n for n, offer in nodes.items() if offer.holds([call.needs, *self._on(n)]))
@@ -77,6 +90,8 @@ class Scheduler:
                 self._waiting.remove(call)
                 self._running[call] = node, thread
                 thread.start()
+            else:
+                too_large.add(call.needs)
 
     def _on(self, node: str) -> list[Needs]:
         return [call.needs for call, (place, _) in self._running.items() if place == node]
@@ -94,6 +109,17 @@ class Scheduler:
                 self._done_work |= call.shares
             if self._waiting:
                 self._start_what_fits()
+
+
+def map_in_actors(
+    function: Callable[[Any], Any], items: Mapping[str, Any], *, memory: int
+) -> Iterator[Any]:
+    """Yield the result for each named item as it comes, and stop at the first failure."""
+    needs = Needs(memory=reservable_memory(memory))
+    calls = [Call(partial(function, item), name, needs) for name, item in items.items()]
+    with Scheduler(_MOST_TASKS) as scheduler:
+        scheduler.submit(calls)
+        yield from (future.result() for future in as_completed(call.future for call in calls))
 
 
 def results_of(calls: Sequence[Call]) -> Iterator[Any]:

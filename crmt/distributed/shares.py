@@ -3,8 +3,7 @@
 import math
 from dataclasses import replace
 
-from ray._private.state import available_resources_per_node
-
+from crmt.distributed.internals import free_cpus
 from crmt.distributed.resources import (
     GIB,
     GRAINS,
@@ -64,11 +63,11 @@ def spread(
 
 def places(needs: Needs) -> int:
     """How many such workers the present nodes hold at once; if none, one that can be added."""
-    present = sum(_places_on(node, needs) for node in live_nodes().values())
-    return present or max((_places_on(node, needs) for node in addable_nodes()), default=0)
+    present = sum(places_on(node, needs) for node in live_nodes().values())
+    return present or max((places_on(node, needs) for node in addable_nodes()), default=0)
 
 
-def _places_on(node: Needs, needs: Needs) -> int:
+def places_on(node: Needs, needs: Needs) -> int:
     counts = [node.cpus // needs.cpus]
     if needs.memory and math.isfinite(node.memory):
         counts.append(node.memory // needs.memory)
@@ -84,10 +83,10 @@ def _gpus() -> int:
 
 
 def _most_free_cpus() -> float:
-    """Among nodes of the scarcest kind. Other jobs may never give theirs back."""
+    """The most free CPUs on one node, a GPU node if there is any. Other jobs may keep theirs."""
     nodes = live_nodes()
     wanted = [name for name in nodes if nodes[name].gpus] or list(nodes)
     if is_private():
         return nodes[wanted[0]].cpus
-    free = available_resources_per_node()  # type: ignore[no-untyped-call]
-    return float(max(free.get(name, {}).get("CPU", 0) for name in wanted))
+    free = free_cpus()
+    return max(free.get(name, 0) for name in wanted)

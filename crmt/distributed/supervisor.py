@@ -11,11 +11,9 @@ import shutil
 import signal
 import site
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import psutil
 
@@ -53,22 +51,26 @@ def _start(folder: Path, specs: list[dict[str, Any]], *, dashboard: bool) -> dic
     os.environ["RAY_TMPDIR"] = str(folder)
     from ray.cluster_utils import Cluster
 
+    from crmt.distributed.internals import usable_cpus, usable_gpus
+
+    users_home = _move_home(folder / "home")
     cluster = Cluster()
-    with _private_home(folder / "home"):
-        nodes = [
-            cluster.add_node(
-                num_cpus=spec["cpus"],
-                num_gpus=spec["gpus"],
-                memory=spec["memory"],
-                object_store_memory=spec["object_store_memory"],
-                include_dashboard=dashboard,
-                # Any free ports, so that clusters can run side by side.
-                dashboard_port=0,
-                dashboard_agent_listen_port=0,
-                no_monitor=True,
-            )
-            for spec in _with_detected_resources(specs)
-        ]
+    nodes = [
+        cluster.add_node(
+            num_cpus=usable_cpus() if spec["cpus"] is None else spec["cpus"],
+            num_gpus=usable_gpus() if spec["gpus"] is None else spec["gpus"],
+            memory=spec["memory"],
+            object_store_memory=spec["object_store_memory"],
+            # For the raylet, and so for workers.
+            env_vars=users_home,
+            include_dashboard=dashboard,
+            # Any free ports, so that clusters can run side by side.
+            dashboard_port=0,
+            dashboard_agent_listen_port=0,
+            no_monitor=True,
+        )
+        for spec in specs
+    ]
     if dashboard and not cluster.webui_url:
         raise RuntimeError("its dashboard, which takes jobs, did not come up")
     return {
@@ -81,50 +83,14 @@ def _start(folder: Path, specs: list[dict[str, Any]], *, dashboard: bool) -> dic
     }
 
 
-def _with_detected_resources(specs: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    # Left alone, `Cluster` gives each node one CPU and no GPU.
-    from ray._private.accelerators import NvidiaGPUAcceleratorManager
-    from ray._private.utils import get_num_cpus
-
-    for spec in specs:
-        if spec["cpus"] is None:
-            spec["cpus"] = min(get_num_cpus(), _allowed_cpus())
-        if spec["gpus"] is None:
-            manager = NvidiaGPUAcceleratorManager
-            visible = manager.get_current_process_visible_accelerator_ids()
-            present = manager.get_current_node_num_accelerators()
-            spec["gpus"] = present if visible is None else min(present, len(visible))
-        yield spec
-
-
-def _allowed_cpus() -> int:
-    """Slurm and `taskset` confine a process to fewer cores than the machine has."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-@contextmanager
-def _private_home(home: Path) -> Iterator[None]:
-    """Give Ray's services a home of their own. Raylets, and so workers, keep the user's."""
-    from ray._private import services
-
+def _move_home(home: Path) -> dict[str, str]:
+    """Give Ray's services a home of their own, and return the variables that undo this."""
     # Without this file, the dashboard asks the clouds' metadata addresses where it is running.
     home.mkdir()
     (home / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
-    users_environment = dict(os.environ)
-    start_raylet = services.start_raylet
-
-    def start_raylet_at_home(*arguments: Any, **options: Any) -> Any:
-        with mock.patch.dict(os.environ, users_environment, clear=True):
-            return start_raylet(*arguments, **options)
-
-    private = {"HOME": str(home), "USERPROFILE": str(home), "PYTHONUSERBASE": site.getuserbase()}
-    with (
-        mock.patch.dict(os.environ, private),
-        mock.patch.object(services, "start_raylet", start_raylet_at_home),
-    ):
-        yield
+    variable, users = "USERPROFILE" if os.name == "nt" else "HOME", os.path.expanduser("~")  # noqa: PTH111
+    os.environ.update({"PYTHONUSERBASE": site.getuserbase(), variable: str(home)})
+    return {variable: users}
 
 
 def _kill_descendants() -> None:

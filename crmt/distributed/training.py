@@ -4,26 +4,25 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from crmt.distributed.resources import (
     GIB,
     Needs,
-    addable_nodes,
     has_room,
-    live_nodes,
+    offers,
     require_room,
     reservable_memory,
 )
 from crmt.distributed.runtime import connect
 from crmt.distributed.scheduler import Call, Scheduler, results_of
 from crmt.distributed.shares import FINE_TUNINGS_PER_GPU, WORKERS_PER_GPU, spread
+from crmt.executor import Item, Result
 from crmt.recipes.recipe import Recipe
 from crmt.training.encoders import Run
 from crmt.training.estimates import MemoryEstimates
+from crmt.training.set_training import Cost, Trained
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Overrides = Mapping[str, Mapping[str, float]]
 """For a field of `Needs`, its value for some sets. The set "" stands for all the others."""
 
@@ -73,8 +72,7 @@ class Reservations:
 
 def network_memory() -> int:
     """For a fine-tuning or a fold. It is a guess, and so no reason to refuse a cluster."""
-    offers = (*live_nodes().values(), *addable_nodes())
-    return int(min(_NETWORK_MEMORY, max(offer.memory for offer in offers)))
+    return int(min(_NETWORK_MEMORY, max(offer.memory for offer in offers())))
 
 
 def calls_for(
@@ -110,6 +108,7 @@ class ActorExecutor:
         self._stack = ExitStack()
         self._scheduler: Scheduler | None = None
         self.reserved: dict[str, Needs] = {}
+        self.costs: list[Cost] = []
 
     def __enter__(self) -> Self:
         return self
@@ -127,4 +126,12 @@ class ActorExecutor:
         calls = calls_for(function, items, needs)
         self._scheduler.submit(calls)
         self.reserved |= {call.name: call.needs for call in calls}
-        return results_of(calls)
+        return noting_costs(results_of(calls), self.costs)
+
+
+def noting_costs(results: Iterator[Result], costs: list[Cost]) -> Iterator[Result]:
+    """Pass the results on, and keep each trained set's cost, even if a later one fails."""
+    for result in results:
+        if isinstance(result, Trained):
+            costs.append(result.cost)
+        yield result

@@ -11,14 +11,14 @@ from typing import Any
 from crmt.distributed.resources import Needs, require_room, reservable_memory
 from crmt.distributed.scheduler import Call, Scheduler, results_of
 from crmt.distributed.shares import FINE_TUNINGS_PER_GPU, places, spread
-from crmt.distributed.training import calls_for, network_memory
+from crmt.distributed.training import calls_for, network_memory, noting_costs
 from crmt.errors import CrmtError
 from crmt.recipes.components import COMPONENTS
 from crmt.recipes.recipe import Recipe
 from crmt.study.trials import Study, Trial, report_failure
 from crmt.training.encoders import Run
 from crmt.training.estimates import MemoryEstimates
-from crmt.training.set_training import Trained
+from crmt.training.set_training import Cost
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +83,8 @@ class _Runner:
         try:
             self._study.train(trial, executor)
         except CrmtError:
-            if trained := tuple(name for name in trial.unscored if name in executor.trained):
+            finished = {cost.name for cost in executor.costs}
+            if trained := tuple(name for name in trial.unscored if name in finished):
                 self._score(replace(trial, sets=trained, unscored=trained))
             raise
         finally:
@@ -122,19 +123,16 @@ class _Runner:
 class _Executor:
     submit: Callable[..., list[Call]]
     queued: threading.Event
-    trained: list[str] = field(default_factory=list)
+    costs: list[Cost] = field(default_factory=list)
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         calls = self.submit(function, items)
         self.queued.set()
-        for result in results_of(calls):
-            if isinstance(result, Trained):
-                self.trained.append(result.cost.name)
-            yield result
+        return noting_costs(results_of(calls), self.costs)
 
 
 def _networks(recipe: Recipe, set_name: str) -> frozenset[Hashable]:
-    """Those that another recipe with the same section would find among the checkpoints."""
+    """The checkpoint keys of its networks, which recipes with the same section share."""
     sections = (recipe.detector, recipe.linker)
     return frozenset(
         (section.model_dump_json(), recipe.seed, set_name)

@@ -11,14 +11,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest import mock
 
 import ray
 from ray import tune
 from ray.exceptions import RaySystemError
 from ray.tune.search import Searcher
 
-from crmt.distributed.runtime import connect
+from crmt.distributed.runtime import connect, environment, silenced
 from crmt.distributed.tune_placement import Place, Placement
 from crmt.distributed.tune_stopping import StopBySet
 from crmt.errors import CrmtError
@@ -58,27 +57,26 @@ def ray_runner(space: Space, address: str | None, *, cpus: int | None = None) ->
             for trial in trials:
                 if trial.features not in references:
                     references[trial.features] = ray.put(features(trial))
-            dealer = _Dealer(trials, placement, on_outcome)
+            search = _PlannedSearch(trials, placement, on_outcome)
             stopper = StopBySet(space, earlier) if trials[0].may_stop else None
             worker = tune.with_parameters(_Worker, trials=trials, features=references)
-            _run_quietly(worker, dealer, stopper, len(trials))
+            _run_quietly(worker, search, stopper, len(trials))
 
         yield run
 
 
-def _run_quietly(worker: Any, dealer: "_Dealer", stopper: StopBySet | None, count: int) -> None:
+def _run_quietly(
+    worker: Any, search: "_PlannedSearch", stopper: StopBySet | None, count: int
+) -> None:
     with (
         tempfile.TemporaryDirectory(prefix="crmt-") as scratch,
-        mock.patch.dict(os.environ, _TUNE_SETTINGS),
-        ExitStack() as stack,
+        environment(_TUNE_SETTINGS),
+        silenced("ray.tune", "ray.train", "ray.air"),
     ):
-        for noisy in map(logging.getLogger, ("ray.tune", "ray.train", "ray.air")):
-            stack.callback(noisy.setLevel, noisy.level)
-            noisy.setLevel(logging.CRITICAL)
         try:
             tune.run(
                 worker,
-                search_alg=dealer,
+                search_alg=search,
                 scheduler=stopper,
                 num_samples=count,
                 reuse_actors=True,
@@ -89,46 +87,46 @@ def _run_quietly(worker: Any, dealer: "_Dealer", stopper: StopBySet | None, coun
                 verbose=0,
             )
         except tune.TuneError:
-            # Tune wraps whatever the dealer raises in a traceback of its own.
-            if dealer.error:
-                raise dealer.error from None
+            # Tune wraps whatever the search raises in a traceback of its own.
+            if search.error:
+                raise search.error from None
             raise
     # On SIGUSR1, which schedulers send as a warning, Tune returns as if all had run.
-    if dealer.unfinished:
+    if search.unfinished:
         raise CrmtError(
-            f"the search was stopped with {dealer.unfinished} of {count} trials still to run. The "
+            f"the search was stopped with {search.unfinished} of {count} trials still to run. The "
             "same command resumes it."
         )
 
 
-class _Dealer(Searcher):
+class _PlannedSearch(Searcher):
     """Hands out the planned trials as places come free, and passes their outcomes on."""
 
     def __init__(
         self, trials: Sequence[Trial], placement: Placement, on_outcome: Callable[[Outcome], None]
     ) -> None:
         super().__init__()
-        self._due = deque(enumerate(trials))
+        self._waiting = deque(enumerate(trials))
         self._placement, self._on_outcome = placement, on_outcome
-        self._dealt: dict[str, tuple[Trial, Place]] = {}
+        self._running: dict[str, tuple[Trial, Place]] = {}
         self.error: Exception | None = None
 
     @property
     def unfinished(self) -> int:
-        return len(self._due) + len(self._dealt)
+        return len(self._waiting) + len(self._running)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        place = self._placement.take() if self._due else None
+        place = self._placement.take() if self._waiting else None
         if not place:
             return None
-        number, trial = self._due.popleft()
-        self._dealt[trial_id] = trial, place
+        number, trial = self._waiting.popleft()
+        self._running[trial_id] = trial, place
         return {"number": number, "set": trial.set, "place": place}
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        trial, place = self._dealt.pop(trial_id)
+        trial, place = self._running.pop(trial_id)
         self._placement.release(place)
         if error or not result:
             outcome = trial.failure("its worker kept dying, most likely for lack of memory")

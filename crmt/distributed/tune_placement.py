@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ray.tune import PlacementGroupFactory
 
 from crmt.distributed.resources import GIB, Needs, addable_nodes, has_gpus, live_nodes, require_room
-from crmt.distributed.shares import places
+from crmt.distributed.shares import places, places_on
 from crmt.study.tuning.space import Resources
 
 # Tune asks ten times a second, and nodes seldom come or go.
@@ -67,9 +67,5 @@ class Placement:
         self._rooms = {Place(self._needs): places(self._needs)}
         if self._needs.gpus:
             nodes, needs = live_nodes(), replace(self._needs, gpus=0)
-            if room := sum(_room_on(node, needs) for node in nodes.values() if not node.gpus):
+            if room := sum(places_on(node, needs) for node in nodes.values() if not node.gpus):
                 self._rooms[Place(needs, tuple(sorted(n for n in nodes if nodes[n].gpus)))] = room
-
-
-def _room_on(node: Needs, needs: Needs) -> int:
-    return int(min(node.cpus // needs.cpus, node.memory // max(needs.memory, 1)))

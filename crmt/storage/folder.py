@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -136,9 +136,8 @@ class LocalFolder(Folder):
     def open(self, name: str) -> AbstractContextManager[Any]:
         return Path(self.location, name).open("rb")
 
-    @contextmanager
-    def local_file(self, name: str) -> Iterator[Path]:
-        yield Path(self.location, name)
+    def local_file(self, name: str) -> AbstractContextManager[Path]:
+        return nullcontext(Path(self.location, name))
 
     def write(self, name: str, content: Any) -> None:
         with self.writing(name) as path:
@@ -151,6 +150,13 @@ class LocalFolder(Folder):
 
     def delete(self, name: str) -> None:
         Path(self.location, name).unlink(missing_ok=True)
+
+
+@contextmanager
+def temporary_path(name: str) -> Iterator[Path]:
+    """An unused path with the base name of `name`, in a folder that goes when the block ends."""
+    with tempfile.TemporaryDirectory(prefix="crmt-") as scratch:
+        yield Path(scratch, name.rpartition("/")[2])
 
 
 @contextmanager
@@ -187,8 +193,7 @@ class S3Folder(Folder):
 
     @contextmanager
     def local_file(self, name: str) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="crmt-") as scratch:
-            path = Path(scratch, name.rpartition("/")[2])
+        with temporary_path(name) as path:
             self.download(name, path)
             yield path
 
@@ -199,8 +204,7 @@ class S3Folder(Folder):
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="crmt-") as scratch:
-            path = Path(scratch, name.rpartition("/")[2])
+        with temporary_path(name) as path:
             with explain_write_errors(str(path)):
                 yield path
             self.upload(name, path)
@@ -212,11 +216,8 @@ class S3Folder(Folder):
             self.write(name, mapped.read_buffer())
 
     def delete(self, name: str) -> None:
-        try:
-            with self._service(name) as s3:
-                s3.delete_file(self._key(name))
-        except FileNotFoundError:
-            pass
+        with suppress(FileNotFoundError), self._service(name) as s3:
+            s3.delete_file(self._key(name))
 
     def _key(self, name: str) -> str:
         return self.locate(name).removeprefix(S3_SCHEME).rstrip("/")

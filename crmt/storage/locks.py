@@ -101,7 +101,7 @@ def _live_holder(other: File, own: Lease) -> str | None:
 
 
 def _runs(holder: dict[str, Any]) -> bool | None:
-    """Whether a process of this machine runs. None if it may be a namesake."""
+    """Whether a process of this machine runs. None if another may have taken its id."""
     try:
         process = psutil.Process(holder["pid"])
         if process.status() == psutil.STATUS_ZOMBIE:

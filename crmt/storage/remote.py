@@ -1,12 +1,12 @@
 """Whole folders, such as models, copied from and to S3."""
 
-import hashlib
 import shutil
 from pathlib import Path
 
 from crmt.errors import CrmtError
 from crmt.storage.atomic import atomic_folder
 from crmt.storage.cache import cache_folder
+from crmt.storage.checksums import fingerprint
 from crmt.storage.folder import File, Folder, is_remote, open_folder
 
 
@@ -23,7 +23,7 @@ def local_folder(location: str) -> Path:
     files = remote.files()
     if not files:
         raise CrmtError(f"{remote}: no such folder, or it is empty. Check the bucket and the path.")
-    home = cache_folder() / "s3" / _short_hash(remote.location.encode())
+    home = cache_folder() / "s3" / fingerprint(remote.location)[:16]
     copy = home / _snapshot_name(remote, files)
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home.with_suffix(".lock")):
@@ -34,7 +34,7 @@ def local_folder(location: str) -> Path:
 
 
 def upload_folder(folder: Path, location: str, *, last: str) -> None:
-    """Copy a folder's files to `location`. Readers take the file `last` as the sign of the rest."""
+    """Copy a folder's files to `location`. The file `last` goes last, to commit the others."""
     remote = open_folder(location)
     for file in sorted(open_folder(folder).files(), key=lambda file: file.name == last):
         remote.upload(file.name, folder / file.name)
@@ -43,11 +43,7 @@ def upload_folder(folder: Path, location: str, *, last: str) -> None:
 def _snapshot_name(remote: Folder, files: list[File]) -> str:
     # S3 gives times to the second, so a manifest's content tells two quick uploads apart.
     manifests = [file for file in files if file.name.endswith(".json") and "/" not in file.name]
-    return _short_hash(repr(files).encode() + b"".join(remote.read(f.name) for f in manifests))
-
-
-def _short_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    return fingerprint(files, [remote.read(file.name).hex() for file in manifests])[:16]
 
 
 def _drop_old_copies(home: Path) -> None:

@@ -2,14 +2,16 @@
 
 import logging
 import os
+import time
 from unittest import mock
 
 import httpx
 import pytest
 import ray
 
-from crmt.distributed.executor import RayExecutor
+from crmt.distributed import internals
 from crmt.distributed.runtime import connect
+from crmt.distributed.scheduler import map_in_actors
 from crmt.errors import CrmtError
 from tests.ray_cluster import running_cluster
 from tests.server import running_server
@@ -40,7 +42,7 @@ def test_each_task_has_a_new_single_threaded_process(connected, caplog):
         mock.patch.object(logger, "handlers", [caplog.handler]),
         mock.patch.object(logger, "propagate", False),
     ):
-        results = list(RayExecutor(memory_per_task=GIB).map(task, [1, 2, 3]))
+        results = list(map_in_actors(task, {f"task {n}": n for n in (1, 2, 3)}, memory=GIB))
     squares, pids, threads, resources = zip(*results, strict=True)
     assert sorted(squares) == [1, 4, 9]
     assert len(set(pids)) == 3
@@ -54,25 +56,49 @@ def test_a_tasks_error_keeps_its_own_message(connected):
         raise CrmtError(f"{name}: no such file.")
 
     with pytest.raises(CrmtError) as caught:
-        list(RayExecutor(memory_per_task=GIB).map(task, ["a.obo"]))
+        list(map_in_actors(task, {"a": "a.obo"}, memory=GIB))
     assert str(caught.value) == "a.obo: no such file."
 
 
 def test_a_task_that_keeps_killing_its_worker_is_one_message(connected, capfd):
     with pytest.raises(CrmtError, match="kept dying"):
-        list(RayExecutor(memory_per_task=GIB).map(os._exit, [1]))
+        list(map_in_actors(os._exit, {"exit": 1}, memory=GIB))
     assert capfd.readouterr().out == ""
 
 
 def test_more_memory_than_any_node_has_is_refused(connected):
     with pytest.raises(CrmtError, match=r"needs .*3\.0 GiB.*offers .*2\.0 GiB"):
-        list(RayExecutor(memory_per_task=3 * GIB).map(abs, [1]))
+        list(map_in_actors(abs, {"abs": 1}, memory=3 * GIB))
 
 
 def test_the_cluster_has_the_nodes_that_were_asked_for(cluster, connected):
     offers = {node["NodeID"]: node["Resources"] for node in ray.nodes()}
     assert set(offers) == {node.id for node in cluster.nodes}
     assert [(o["CPU"], o["GPU"], o["memory"]) for o in offers.values()] == [(1, 1, 2 * GIB)] * 2
+
+
+def test_free_cpus_follow_an_actor_to_the_node_that_it_prefers(cluster, connected):
+    @ray.remote(num_cpus=1)
+    class Holder:
+        def node(self):
+            return ray.get_runtime_context().get_node_id()
+
+    head, other = (node.id for node in cluster.nodes)
+    there = Holder.options(scheduling_strategy=internals.preferring(other))
+    first = there.remote()
+    assert ray.get(first.node.remote()) == other
+    for _ in range(100):
+        if internals.free_cpus() == {head: 1, other: 0}:
+            break
+        time.sleep(0.1)
+    assert internals.free_cpus() == {head: 1, other: 0}
+    second = there.remote()
+    assert ray.get(second.node.remote(), timeout=60) == head
+
+
+def test_auto_is_the_cluster_in_the_environment_which_has_no_autoscaler(cluster, connected):
+    assert internals.automatic_address() == cluster.address
+    assert internals.autoscaler_node_types() == []
 
 
 def test_a_wrong_token_is_refused(cluster):

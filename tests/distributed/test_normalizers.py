@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from crmt.distributed.normalizers import with_translation
+from crmt.cli.jobs.train_normalizers import with_translation
 from crmt.errors import CrmtError
 from crmt.ontology.reading import estimate_names
 from crmt.recipes.recipe import Recipe, read_recipe

@@ -12,7 +12,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 
-from crmt.distributed.runtime import connect
+from crmt.distributed import internals
+from crmt.distributed.runtime import connect, environment
 from crmt.errors import CrmtError
 from tests.ray_cluster import survivors
 
@@ -21,7 +22,7 @@ DRIVER = """
 import json, os, sys
 import ray
 from crmt.distributed.runtime import connect
-from crmt.distributed.executor import RayExecutor
+from crmt.distributed.scheduler import map_in_actors
 
 def look(_):
     return {name: os.environ.get(name) for name in ("HOME", "AWS_PROFILE", "CRMT_CACHE")}
@@ -29,7 +30,7 @@ def look(_):
 before = dict(os.environ)
 with connect(None, cpus=2):
     # Far more memory than there is: a private Ray runs the task all the same.
-    [worker] = RayExecutor(memory_per_task=2**50).map(look, [0])
+    [worker] = map_in_actors(look, {"look": 0}, memory=2**50)
     folder = os.path.dirname(os.path.dirname(ray.nodes()[0]["RayletSocketName"]))
     print(json.dumps({"worker": worker, "folder": folder}), flush=True)
     sys.stdin.read()
@@ -38,10 +39,10 @@ assert dict(os.environ) == before
 NO_ROUTE_OUT = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
-def start_driver(*wrapper, **environment):
+def start_driver(*wrapper, **variables):
     driver = subprocess.Popen(
         [*wrapper, sys.executable, "-c", DRIVER],
-        env=os.environ | environment,
+        env=os.environ | variables,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -148,3 +149,27 @@ def test_a_web_server_is_not_taken_for_a_cluster():
             connect(f"127.0.0.1:{server.server_port}"),
         ):
             pass
+
+
+def test_ray_follows_a_change_of_the_loopback_setting():
+    for setting, expected in (("0", False), ("1", True)):
+        with environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": setting}):
+            internals.reread_environment()
+            assert internals.ray_constants.ENABLE_RAY_CLUSTER is expected
+    internals.reread_environment()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_node_offers_only_the_cores_and_gpus_that_it_may_use(monkeypatch):
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        assert internals.usable_cpus() == 1
+    finally:
+        os.sched_setaffinity(0, cores)
+    manager = internals.NvidiaGPUAcceleratorManager
+    monkeypatch.setattr(manager, "get_current_node_num_accelerators", lambda: 4)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert internals.usable_gpus() == 4
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,3")
+    assert internals.usable_gpus() == 2

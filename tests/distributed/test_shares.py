@@ -19,7 +19,7 @@ def pretend(monkeypatch):
             monkeypatch.setattr(module, "live_nodes", lambda: {"head": node})
             monkeypatch.setattr(module, "addable_nodes", lambda: list(addable))
             monkeypatch.setattr(module, "is_private", lambda: False)
-        monkeypatch.setattr(shares, "available_resources_per_node", dict)
+        monkeypatch.setattr(shares, "free_cpus", dict)
 
     return pretend
 

@@ -103,7 +103,7 @@ def test_poor_trials_are_stopped_and_a_dead_worker_fails_only_its_own(
     monkeypatch.setattr("crmt.study.tuning.search.Trial", Deadly)
     monkeypatch.setattr(tune, "_RETRIES", 0)
     # On the GPU node alone, so that the trials run one after another.
-    monkeypatch.setattr("crmt.distributed.tune_placement._room_on", lambda node, needs: 0)
+    monkeypatch.setattr("crmt.distributed.tune_placement.places_on", lambda node, needs: 0)
     space = {
         "recipe": "crf",
         "vary": {"detector.l1": [0.01, 500, 900, 1]},
