@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -133,14 +133,8 @@ def _input_files(paths: Iterable[Path], *, to_stdout: bool) -> list[Path]:
 
 def _explained(document: Document, annotator: "Annotator") -> dict[str, Any]:
     mentions = [
-        explanation.mention.to_dict()
-        | {
-            "candidates": [
-                {"concept": concept, "label": label, "score": score, "reasons": list(reasons)}
-                for concept, label, score, reasons in explanation.candidates
-            ]
-        }
-        for explanation in annotator.explain(document.text)
+        each.mention.to_dict() | {"candidates": [one._asdict() for one in each.candidates]}
+        for each in annotator.explain(document.text)
     ]
     return document.to_dict() | {"mentions": mentions}
 
@@ -163,24 +157,17 @@ def _with_progress(
     if target is None and sys.stdout.isatty():
         yield from documents  # the results themselves show the progress
     elif sys.stderr.isatty():
-        yield from _with_spinner(documents)
+        from rich import console, progress  # rich is slow to import
+
+        count = "Annotating: {task.completed:,.0f} documents"
+        columns = (progress.SpinnerColumn(), count, progress.TimeElapsedColumn())
+        options: Any = {"console": console.Console(stderr=True), "redirect_stdout": False}
+        with progress.Progress(*columns, transient=True, **options) as spinner:
+            yield from spinner.track(documents)
     else:
         last_line = time.monotonic()
-        for count, document in enumerate(documents):
+        for done, document in enumerate(documents):
             if time.monotonic() - last_line >= _SECONDS_BETWEEN_LOG_LINES:
-                logger.info("documents so far: %s", f"{count:,}")
+                logger.info("documents so far: %s", f"{done:,}")
                 last_line = time.monotonic()
             yield document
-
-
-def _with_spinner(documents: Iterable[Document]) -> Iterator[Document]:
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (SpinnerColumn(), "Annotating: {task.completed:,.0f} documents", TimeElapsedColumn())
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task("", total=None)
-        for document in documents:
-            yield document
-            progress.advance(task)

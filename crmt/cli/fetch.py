@@ -1,7 +1,7 @@
 """`crmt fetch`: download a corpus, PubMed or an ontology."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -56,18 +56,17 @@ def _progress_bar() -> Iterator[Progress]:
         rich.progress.TransferSpeedColumn(),
         console=console,
         transient=True,
+        disable=not console.is_terminal,
     )
+    line = bar.add_task("", total=None)
 
     def show(task: str, done: int, total: int | None) -> None:
-        if not bar.tasks or bar.tasks[0].description != task:
-            if bar.tasks:
-                bar.remove_task(bar.task_ids[0])
-            bar.add_task(task, total=total)
+        if bar.tasks[0].description != task:
+            bar.reset(line, description=task)
+            bar.tasks[0].total = total
             if not console.is_terminal:
                 click.echo(f"crmt: {task}", err=True)
-        bar.update(bar.task_ids[0], completed=done)
+        bar.update(line, completed=done)
 
-    with ExitStack() as stack:
-        if console.is_terminal:
-            stack.enter_context(bar)
+    with bar:
         yield show

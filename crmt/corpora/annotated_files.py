@@ -73,7 +73,7 @@ def read_annotated_texts(
 
 
 class _Texts:
-    """The text file that stand-off annotations refer to: beside them, else anywhere."""
+    """Finds the text file of stand-off annotations: beside them, else anywhere in the corpus."""
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.used: set[Path] = set()
@@ -113,7 +113,7 @@ def _files(path: Path, set_name: str, ontology: Path) -> list[Path]:
 
 
 def _other_sets(documents: Sequence[Document], set_name: str) -> set[str]:
-    """Of a CoNLL file that has a column for the set. CL_EXT's column has ids of CL too."""
+    """The other columns of a CoNLL file, if it has a column for this set."""
     sets = {mention.set for document in documents for mention in document.mentions}
     others = {name for name in sets if name.lower() != set_name.lower()}
     return others if others != sets else set()
@@ -127,18 +127,16 @@ def _annotated_format(file: Path, encoding: str | None, *, named: bool) -> str |
             if named:
                 raise
             return None
-        if kind == "jsonl" and not named:
-            # Folders also hold settings in JSON.
-            return (
-                kind if any(key in source.preview for key in ('"passages"', '"mentions"')) else None
-            )
-    return kind if kind in _SELF_CONTAINED and (named or kind not in ("tar", "zip")) else None
+        # Folders also hold settings in JSON, and archives of other things.
+        has_annotations = '"passages"' in source.preview or '"mentions"' in source.preview
+    is_other = kind in ("tar", "zip") or (kind == "jsonl" and not has_annotations)
+    return kind if kind in _SELF_CONTAINED and (named or not is_other) else None
 
 
 def _with_fitting_newlines(
     document_id: str, text: str, annotations: Sequence[Annotation], file: Path
 ) -> AnnotatedText:
-    """Some tools count CRLF as one character, and copying to Windows can add the CR later."""
+    """The text with the line ends that fit the offsets: some tools count CRLF as one character."""
     if "\r\n" in text:
         text = min(
             (text, text.replace("\r\n", "\n")),

@@ -8,7 +8,6 @@ from typing import Any
 
 from crmt.document import Document, Mention, Span
 from crmt.errors import CrmtError
-from crmt.formats._io.decoding import without_surrogates
 from crmt.formats._io.limits import check_document_size
 from crmt.formats._io.markup import Element, inner_text, records
 from crmt.formats._io.source import Source
@@ -71,8 +70,7 @@ def _document(record: Node, place: str, fallback_id: str, keep_annotations: bool
         first = len(pieces)
         sentences = passage.get("sentences") or ()
         for node in [passage] if passage.get("text") else sentences:
-            text = without_surrogates(node.get("text") or "")
-            pieces.append(_Piece(index, _whole(node.get("offset") or 0), text))
+            pieces.append(_Piece(index, _whole(node.get("offset") or 0), node.get("text") or ""))
         for node in (passage, *sentences):
             annotations += (
                 (each, slice(first, len(pieces))) for each in node.get("annotations") or ()
@@ -83,8 +81,9 @@ def _document(record: Node, place: str, fallback_id: str, keep_annotations: bool
     extents: dict[int, Span] = {}
     for piece, start in zip(pieces, starts, strict=True):
         extents[piece.passage] = extents.get(piece.passage, (start,))[0], start + len(piece.text)
+    names = [at.get("sectiontype") or at.get("type") or "passage" for at in map(_infons, passages)]
     sections = [
-        {"name": _passage_name(passages[index]), "start": start, "end": end}
+        {"name": names[index], "start": start, "end": end}
         for index, (start, end) in extents.items()
     ]
     mentions = [
@@ -92,19 +91,18 @@ def _document(record: Node, place: str, fallback_id: str, keep_annotations: bool
         for annotation, among in (annotations if keep_annotations else ())
         if (spans := _spans(annotation, pieces[among], starts[among], in_bytes))
     ]
-    document_id = without_surrogates(record.get("id") or "").strip() or fallback_id
+    document_id = (record.get("id") or "").strip() or fallback_id
     return Document(document_id, text, tuple(mentions), {"sections": sections})
 
 
 def _counts_bytes(pieces: Sequence[_Piece], annotations: Sequence[tuple[Node, slice]]) -> bool:
-    """The specification counts UTF-8 bytes, and most files code points. The file shows which."""
+    """Whether offsets count UTF-8 bytes, as specified, or code points, as in most files."""
     if all(piece.text.isascii() for piece in pieces):
         return False
     votes = 0
     for annotation, among in annotations:
         quoted = annotation.get("text") or ""
-        for location in annotation.get("locations") or ():
-            offset, length = _whole(location["offset"]), _whole(location["length"])
+        for offset, length in _locations(annotation):
             if pieces[among]:
                 piece = pieces[among][_holder(pieces[among], offset)]
                 window = slice(offset - piece.offset, offset - piece.offset + length)
@@ -155,12 +153,12 @@ def _spans(
             inside -= len(before) - len(before.decode(errors="ignore"))
         return starts[index] + inside
 
+    return [(position(start), position(start + size)) for start, size in _locations(annotation)]
+
+
+def _locations(annotation: Node) -> list[tuple[int, int]]:
     return [
-        (
-            position(_whole(each["offset"])),
-            position(_whole(each["offset"]) + _whole(each["length"])),
-        )
-        for each in annotation.get("locations") or ()
+        (_whole(at["offset"]), _whole(at["length"])) for at in annotation.get("locations") or ()
     ]
 
 
@@ -175,7 +173,7 @@ def _mention(annotation: Node, text: str, spans: Sequence[Span]) -> Mention:
     return stated_mention(
         text,
         spans,
-        without_surrogates(annotation.get("text") or ""),
+        annotation.get("text") or "",
         set_name=infons.get("type", ""),
         concept=next(concepts, ""),
         label=infons.get("label") or infons.get("name", ""),
@@ -183,14 +181,9 @@ def _mention(annotation: Node, text: str, spans: Sequence[Span]) -> Mention:
     )
 
 
-def _passage_name(passage: Node) -> str:
-    infons = _infons(passage)
-    return infons.get("sectiontype") or infons.get("type") or "passage"
-
-
 def _infons(node: Node) -> dict[str, str]:
     return {
-        re.sub("[^a-z]", "", str(key).lower()): without_surrogates(value.strip())
+        re.sub("[^a-z]", "", str(key).lower()): value.strip()
         for key, value in (node.get("infons") or {}).items()
         if isinstance(value, str)
     }

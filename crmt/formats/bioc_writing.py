@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from lxml import etree
+from lxml.builder import E
 
 from crmt.document import Document, Mention
 from crmt.formats._io.markup import Element
@@ -27,11 +28,8 @@ def write_xml(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) 
     file.write("<collection>\n")
     file.writelines(f"<{name}>{value}</{name}>\n" for name, value in _HEADER.items())
     for record in map(_document, documents):
-        document = etree.Element("document")
-        _add(document, "id", record["id"])
-        _add_infons(document, record)
-        for passage in record["passages"]:
-            _add_passage(document, passage)
+        passages = map(_passage_element, record["passages"])
+        document = E.document(E.id(_legal(record["id"])), *_infons(record), *passages)
         file.write(etree.tostring(document, encoding="unicode", pretty_print=True))
     file.write("</collection>\n")
 
@@ -93,23 +91,20 @@ def _annotation(number: int, mention: Mention, text: str) -> dict[str, Any]:
     }
 
 
-def _add_passage(document: Element, record: dict[str, Any]) -> None:
-    passage = etree.SubElement(document, "passage")
-    _add_infons(passage, record)
-    _add(passage, "offset", str(record["offset"]))
-    _add(passage, "text", record["text"])
-    for each in record["annotations"]:
-        annotation = etree.SubElement(passage, "annotation", id=each["id"])
-        _add_infons(annotation, each)
-        for location in each["locations"]:
-            etree.SubElement(annotation, "location", {k: str(v) for k, v in location.items()})
-        _add(annotation, "text", each["text"])
+def _passage_element(passage: dict[str, Any]) -> Element:
+    offset, text = E.offset(str(passage["offset"])), E.text(_legal(passage["text"]))
+    annotations = map(_annotation_element, passage["annotations"])
+    return E.passage(*_infons(passage), offset, text, *annotations)
 
 
-def _add_infons(parent: Element, record: dict[str, Any]) -> None:
-    for key, value in record["infons"].items():
-        _add(parent, "infon", value, key=key)
+def _annotation_element(node: dict[str, Any]) -> Element:
+    locations = (E.location({k: str(v) for k, v in at.items()}) for at in node["locations"])
+    return E.annotation(*_infons(node), *locations, E.text(_legal(node["text"])), id=node["id"])
 
 
-def _add(parent: Element, tag: str, text: str, **attributes: str) -> None:
-    etree.SubElement(parent, tag, attributes).text = _NOT_IN_XML.sub(" ", text)
+def _infons(node: dict[str, Any]) -> list[Element]:
+    return [E.infon(_legal(value), key=key) for key, value in node["infons"].items()]
+
+
+def _legal(text: str) -> str:
+    return _NOT_IN_XML.sub(" ", text)

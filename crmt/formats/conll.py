@@ -32,7 +32,7 @@ class _Row(NamedTuple):
 
 
 @dataclass
-class _Draft:
+class _Pending:
     id: str
     parts: list[str] = field(default_factory=list)
     rows: list[_Row] = field(default_factory=list)
@@ -56,7 +56,7 @@ def is_conll(text: str) -> bool:
 
 
 def read(source: Source, *, annotations: bool) -> Iterator[Document]:
-    """The tokens are put at their offsets, with spaces between, or line breaks after a sentence."""
+    """The documents, with each token at its offset and white space in between."""
     draft, sets, after_blank = None, [""], False
     count = size = unpacked = 0
     for number, line in enumerate(map(_clean, source.lines()), 1):
@@ -65,9 +65,9 @@ def read(source: Source, *, annotations: bool) -> Iterator[Document]:
             if draft:
                 yield _document(draft, sets, source.name)
             count += 1
-            draft = _Draft((opening[1] or "").strip() or f"{source.stem}-{count}")
+            draft = _Pending((opening[1] or "").strip() or f"{source.stem}-{count}")
         elif (row := _ROW.fullmatch(line)) and (token := _token_of(row)):
-            draft, start, end = draft or _Draft(source.stem), int(row[2]), int(row[3])
+            draft, start, end = draft or _Pending(source.stem), int(row[2]), int(row[3])
             if (gap := start - draft.length) < 0:
                 raise CrmtError(
                     f"{source.name}, line {number}: {token[:60]!r} starts before the last token "
@@ -107,7 +107,7 @@ def _token_of(row: re.Match[str]) -> str | None:
     return next((each for each in spellings if len(each) == int(row[3]) - int(row[2])), None)
 
 
-def _document(draft: _Draft, sets: Sequence[str], name: str) -> Document:
+def _document(draft: _Pending, sets: Sequence[str], name: str) -> Document:
     text = "".join(draft.parts)
     mentions = [
         stated_mention(text, [(start, end)], "", set_name=set_name, concept=concept)
@@ -118,7 +118,7 @@ def _document(draft: _Draft, sets: Sequence[str], name: str) -> Document:
 
 
 def _chunks(rows: Iterable[_Row], column: int, name: str) -> list[tuple[int, int, str]]:
-    """An I or an E that goes on no chunk of its concept starts one."""
+    """A column's mentions as (start, end, concept). An I or E with no B before it starts one."""
     chunks: list[tuple[int, int, str]] = []
     open_concept = None
     for row in rows:

@@ -57,7 +57,7 @@ class UnknownFormatError(CrmtError):
 
 
 def container_format(source: Source) -> str | None:
-    """The binary formats, which their first bytes give away."""
+    """The file's format if it is a binary one, told from its first bytes."""
     head = source.head
     if head[257:262] == b"ustar" and b"\0" in head[:265]:
         return "tar"
@@ -75,9 +75,8 @@ def container_format(source: Source) -> str | None:
 def detect_format(source: Source, choice: ColumnChoice) -> str:
     if container := container_format(source):
         return container
-    for magic, description in _OTHER_PROGRAMS.items():
-        if source.head.startswith(magic):
-            raise _unknown(source, description)
+    if other := next(filter(source.head.startswith, _OTHER_PROGRAMS), None):
+        raise _unknown(source, _OTHER_PROGRAMS[other])
     text = source.preview.lstrip()
     if kind := _xml_format(source, text):
         return kind

@@ -9,7 +9,6 @@ from crmt.errors import CrmtError
 from crmt.formats import bioc
 from crmt.formats._io import json_stream
 from crmt.formats._io.columns import ColumnChoice, Columns
-from crmt.formats._io.decoding import without_surrogates
 from crmt.formats._io.source import Source
 
 # Legal inside a JSON string, but many programs take them for the end of a line.
@@ -27,11 +26,7 @@ def read(source: Source, choice: ColumnChoice, *, annotations: bool) -> Iterator
             continue
         if columns is None or columns.names != list(record):
             columns = choice.among(list(record), place, columns)
-        cells = [
-            _cell(value, name, place) if index == columns.id or index in columns.text else ""
-            for index, (name, value) in enumerate(record.items())
-        ]
-        yield columns.document(cells, fallback_id)
+        yield columns.document(list(record.values()), fallback_id, place)
 
 
 def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
@@ -53,14 +48,3 @@ def write_list(values: Iterable[Any], file: TextIO) -> None:
     for index, value in enumerate(values):
         file.write((",\n" if index else "\n") + to_json(value))
     file.write("\n]")
-
-
-def _cell(value: Any, name: str, place: str) -> str:
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        value = "\n".join(value)
-    if not isinstance(value, str | None):
-        raise CrmtError(
-            f"{place}: the field {name!r} is not text. "
-            "Correct it, or choose another with --text-column or --id-column."
-        )
-    return without_surrogates(value or "")

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lxml import etree
-
 from crmt.document import GAP, Span
 from crmt.errors import CrmtError
+from crmt.formats._io.markup import Element, records
 from crmt.formats._io.source import open_source
 from crmt.formats._io.standoff import Annotation
 
@@ -21,51 +20,34 @@ def is_knowtator(path: Path) -> bool:
 
 def read_knowtator(path: Path) -> dict[str, list[Annotation]]:
     """The annotations in a file, by the name that it gives to their text file."""
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
-    try:
-        root = etree.fromstring(path.read_bytes(), parser)
-    except etree.XMLSyntaxError as error:
-        raise CrmtError(f"{path}: the XML is broken ({error.msg}). Export it again.") from error
-    if root.tag == "annotations":
-        return {root.get("textSource", ""): list(_version_1(root, path))}
-    if root.tag == "knowtator-project":
+    with open_source(path) as source:
         return {
-            document.get("text-file") or document.get("id", ""): list(_version_2(document, path))
-            for document in root.iter("document")
+            _text_file(element): list(_annotations(element, path))
+            for element in records(source, ["annotations", "document"], ["knowtator-project"])
         }
-    raise CrmtError(f"{path}: this is not Knowtator XML: its root is {root.tag!r}. Move it away.")
 
 
-def _version_1(root: etree._Element, path: Path) -> Iterator[Annotation]:
-    classes = {
-        mention.get("id"): mention.find("mentionClass") for mention in root.iter("classMention")
-    }
-    for element in root.iter("annotation"):
-        mention = element.find("mention")
-        concept = None if mention is None else classes.get(mention.get("id"))
-        yield Annotation(
-            place=f"{path}, line {element.sourceline}",
-            concept="" if concept is None else concept.get("id", ""),
-            label="" if concept is None else concept.text or "",
-            spans=tuple(_span(span, path) for span in element.iter("span")),
-            quote=element.findtext("spannedText", ""),
-        )
+def _text_file(element: Element) -> str:
+    return element.get("textSource") or element.get("text-file") or element.get("id", "")
 
 
-def _version_2(document: etree._Element, path: Path) -> Iterator[Annotation]:
+def _annotations(document: Element, path: Path) -> Iterator[Annotation]:
+    # Version 1 keeps the classes apart, and quotes an annotation whole rather than by span.
+    classes = {each.get("id"): each.find("mentionClass") for each in document.iter("classMention")}
     for element in document.iterfind("annotation"):
-        concept = element.find("class")
+        mention = element.find("mention")
+        concept = element.find("class") if mention is None else classes.get(mention.get("id"))
         quotes = [span.text or "" for span in element.iter("span")]
         yield Annotation(
             place=f"{path}, line {element.sourceline}",
             concept="" if concept is None else concept.get("id", ""),
-            label="" if concept is None else concept.get("label", ""),
+            label="" if concept is None else concept.get("label") or concept.text or "",
             spans=tuple(_span(span, path) for span in element.iter("span")),
-            quote=GAP.join(quotes) if all(quotes) else "",
+            quote=element.findtext("spannedText", GAP.join(quotes) if all(quotes) else ""),
         )
 
 
-def _span(element: etree._Element, path: Path) -> Span:
+def _span(element: Element, path: Path) -> Span:
     try:
         return int(element.get("start", "")), int(element.get("end", ""))
     except ValueError:

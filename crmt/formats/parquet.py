@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crmt.document import Document
-from crmt.errors import CrmtError
 from crmt.formats._io.columns import ColumnChoice
 from crmt.formats._io.limits import check_expansion
 from crmt.formats._io.source import CHUNK_BYTES, Source
@@ -49,8 +48,9 @@ def read(source: Source, choice: ColumnChoice) -> Iterator[Document]:
             used = [name for at, name in enumerate(names) if at == columns.id or at in columns.text]
             batches = table.iter_batches(_READ_ROWS, columns=used, use_threads=False)
             for count, row in enumerate((row for each in batches for row in each.to_pylist()), 1):
-                cells = [_cell(row.get(name), name, source) for name in names]
-                yield columns.document(cells, f"{source.stem}-{count}")
+                yield columns.document(
+                    [*map(row.get, names)], f"{source.stem}-{count}", source.name
+                )
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise source.damaged(error) from error
 
@@ -67,19 +67,3 @@ def write(documents: Iterable[Document], file: IO[bytes], sets: Sequence[str]) -
                 rows, size = [], 0
         if rows:
             writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
-
-
-def _cell(value: Any, name: str, source: Source) -> str:
-    if isinstance(value, bytes):
-        return value.decode()
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n".join(value)
-    if isinstance(value, list | dict):
-        raise CrmtError(
-            f"{source.name}: the column {name!r} is not text. "
-            "Choose another with --text-column or --id-column."
-        )
-    # pandas stores whole numbers as floats once one is missing.
-    if isinstance(value, float):
-        return "" if value != value else str(int(value) if value.is_integer() else value)
-    return "" if value is None else str(value)

@@ -46,7 +46,7 @@ def read(source: Source, *, annotations: bool) -> Iterator[Document]:
 
 
 def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
-    """The first line is the title. A discontinuous mention is written as its whole extent."""
+    """Write the first line as the title, and a discontinuous mention as its whole extent."""
     for document in documents:
         name = flatten(document.id).replace("|", "_")
         title, _, abstract = document.text.partition("\n")

@@ -1,10 +1,10 @@
 """Documents from any input: a file, a folder, an archive or standard input."""
 
 import logging
-import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +28,22 @@ from crmt.formats.pubmed import Deletion
 logger = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
-INPUT_FORMATS = (
-    *("text", "pubmed", "jats", "nbib", "bioc-xml", "bioc-json", "pubtator", "conll"),
-    *("jsonl", "csv", "tsv", "excel", "parquet"),
-)
+_Parse = Callable[[Source, "Reader"], Iterable[Document | Deletion]]
+_READERS: dict[str, _Parse] = {
+    "text": lambda source, _: [_plain_text(source)],
+    "pubmed": lambda source, how: how.current(pubmed.read(source)),
+    "jats": lambda source, _: jats.read(source),
+    "nbib": lambda source, how: how.current(nbib.read(source)),
+    "bioc-xml": lambda source, how: bioc.read_xml(source, annotations=how.annotations),
+    "pubtator": lambda source, how: pubtator.read(source, annotations=how.annotations),
+    "conll": lambda source, how: conll.read(source, annotations=how.annotations),
+    "jsonl": lambda source, how: jsonl.read(source, how.choice, annotations=how.annotations),
+    "table": lambda source, how: table.read(source, how.choice),
+    # pyarrow is slow to import.
+    "parquet": lambda source, how: import_module("crmt.formats.parquet").read(source, how.choice),
+}
 _SAME_READER = {"bioc-json": "jsonl", "csv": "table", "tsv": "table", "excel": "table"}
+INPUT_FORMATS = tuple(name for name in (*_READERS, *_SAME_READER) if name != "table")
 # Found beside documents: checksums, stand-off annotations and their settings, figures.
 _COMPANIONS = frozenset(
     {".md5", ".sha256", ".ann", ".a1", ".a2", ".bionlp", ".conf", ".dtd"}
@@ -107,22 +118,19 @@ class Reader:
         else:
             kind = container_format(source) or self.input_format
         if kind in ("tar", "zip"):
-            members = archives.tar_members if kind == "tar" else archives.zip_members
-            yield from self._read_members(members(source), source)
+            yield from self._read_members(source, kind)
             return
         try:
-            for record in self._parse(source, _SAME_READER.get(kind, kind)):
+            for record in _READERS[_SAME_READER.get(kind, kind)](source, self):
                 if isinstance(record, Document):
                     check_document_size(len(record.text), f"{source.name}, document {record.id}")
                 yield record
         except RecordError as error:
-            raise error.located(source) from None
+            raise CrmtError(f"{source.name}, {error}") from None
 
-    def _read_members(
-        self, members: Iterable[Source], archive: Source
-    ) -> Iterator[Document | Deletion]:
+    def _read_members(self, archive: Source, kind: str) -> Iterator[Document | Deletion]:
         found = False
-        for member in members:
+        for member in (archives.tar_members if kind == "tar" else archives.zip_members)(archive):
             if archives.is_hidden(member.file_name) or member.suffix in _COMPANIONS:
                 continue
             if member.suffix in DOCUMENT_SUFFIXES or _is_known(member := member.decompressed()):
@@ -131,29 +139,8 @@ class Reader:
         if not found:
             raise CrmtError(f"{archive.name}: this archive holds no documents. Check the file.")
 
-    def _parse(self, source: Source, kind: str) -> Iterable[Document | Deletion]:
-        match kind:
-            case "pubmed" | "nbib":
-                records = pubmed.read(source) if kind == "pubmed" else nbib.read(source)
-                return records if self.history else pubmed.current_records(records)
-            case "jats":
-                return jats.read(source)
-            case "bioc-xml":
-                return bioc.read_xml(source, annotations=self.annotations)
-            case "jsonl":
-                return jsonl.read(source, self.choice, annotations=self.annotations)
-            case "pubtator":
-                return pubtator.read(source, annotations=self.annotations)
-            case "conll":
-                return conll.read(source, annotations=self.annotations)
-            case "table":
-                return table.read(source, self.choice)
-            case "parquet":
-                from crmt.formats import parquet  # pyarrow is slow to import
-
-                return parquet.read(source, self.choice)
-            case _:
-                return [_plain_text(source)]
+    def current(self, records: Iterable[Document | Deletion]) -> Iterable[Document | Deletion]:
+        return records if self.history else pubmed.current_records(records)
 
 
 def _plain_text(source: Source) -> Document:
@@ -168,9 +155,8 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     real = folder.resolve()
     if real in ancestors:  # a link back up the tree
         return
-    for name in sorted(os.listdir(folder)):  # noqa: PTH208
-        path = folder / name
-        if archives.is_hidden(name):
+    for path in sorted(folder.iterdir()):
+        if archives.is_hidden(path.name):
             continue
         if path.is_dir():
             yield from _walk(path, ancestors | {real})

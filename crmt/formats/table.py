@@ -17,4 +17,4 @@ def read(source: Source, choice: ColumnChoice) -> Iterator[Document]:
             logger.warning("reading only %s. Save other sheets as files of their own.", table.name)
         columns = choice.among(table.columns, table.name)
         for count, row in enumerate(table.rows, 1):
-            yield columns.document(row.cells, f"{source.stem}-{count}")
+            yield columns.document(row.cells, f"{source.stem}-{count}", table.name)

@@ -65,7 +65,7 @@ def _records(source: Source, size: int) -> Iterator[tuple[str, str | bytes]]:
 
 
 def _vector(numbers: str | bytes) -> NDArray[np.float32]:
-    """Empty if they are no numbers."""
+    """The numbers as an array, which is empty if they cannot be read."""
     if isinstance(numbers, bytes):
         return np.frombuffer(numbers, _FLOAT)
     try:

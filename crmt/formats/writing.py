@@ -77,7 +77,11 @@ def write_documents(
         if target is None:
             raise CrmtError(f"the {format} format writes a folder of files. Name one with -o.")
         with folder_output(target, Inputs(inputs)) as folder:
-            _write_files(counted(), format, folder, sets)
+            names = UniqueNames()
+            for document in counted():
+                for name, data in _FOLDER_WRITERS[format](document, names.take(document.id), sets):
+                    (folder / name).parent.mkdir(exist_ok=True)
+                    (folder / name).write_bytes(data.encode())
         return count
     with binary_output(target, Inputs(inputs)) as file:
         if format == "parquet":
@@ -90,14 +94,3 @@ def write_documents(
             with as_text(file) as text:
                 _TEXT_WRITERS[format](counted(), text, sets)
     return count
-
-
-def _write_files(
-    documents: Iterable[Document], format: str, folder: Path, sets: Sequence[str]
-) -> None:
-    names = UniqueNames()
-    for document in documents:
-        for name, content in _FOLDER_WRITERS[format](document, names.take(document.id), sets):
-            path = folder / name
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content.encode())

@@ -5,12 +5,10 @@ import hashlib
 import re
 import shutil
 import tarfile
-import time
 import zlib
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 import requests
 import urllib3
@@ -22,19 +20,17 @@ from crmt.storage.atomic import atomic_file
 Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, the bytes done, and their total if it is known."""
 
-RETRY_SECONDS: tuple[float, ...] = (1, 4)
+TRIES = 3
+RETRY = urllib3.Retry(
+    TRIES - 1, backoff_factor=2, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False
+)
 TIMEOUT_SECONDS = 60
 MAX_UNPACKED_BYTES = 32 << 30
 _CHUNK_BYTES = 1 << 18
-_Result = TypeVar("_Result")
 
 
 class NotFoundError(CrmtError):
     """The server has no such file."""
-
-
-class _PassingError(Exception):
-    """A failure that another try may not meet."""
 
 
 def no_progress(task: str, done: int, total: int | None) -> None:
@@ -43,34 +39,29 @@ def no_progress(task: str, done: int, total: int | None) -> None:
 
 def download_text(url: str) -> str:
     """A small file, such as a listing or a checksum."""
-
-    def attempt() -> str:
-        with _get(url) as response:
-            return response.content.decode("utf-8", errors="replace")
-
-    return _with_retries(attempt, url)
+    with _get(url, stream=False) as response:
+        return response.content.decode("utf-8", errors="replace")
 
 
 def download(
     url: str, target: Path, *, md5: str | None = None, progress: Progress = no_progress
 ) -> None:
     """Save a URL as `target`, which is untouched unless all of it arrives and matches `md5`."""
-
-    def attempt() -> None:
-        with _get(url) as response, atomic_file(target) as scratch:
-            length = response.headers.get("Content-Length", "")
-            total = int(length) if length.isdecimal() else None
-            with scratch.open("wb") as file:
-                # Some servers call a .gz file "encoded"; its checksum is that of the packed bytes.
-                for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
-                    file.write(chunk)
-                    progress(f"Downloading {url.rpartition('/')[2]}", file.tell(), total)
-            if total is not None and scratch.stat().st_size != total:
-                raise _PassingError("the connection broke")
-            if md5 and file_md5(scratch) != md5:
-                raise _PassingError("it does not match its MD5 checksum")
-
-    _with_retries(attempt, url)
+    with atomic_file(target) as scratch:
+        for _ in range(TRIES):
+            try:
+                with _get(url) as response, scratch.open("wb") as file:
+                    total = response.raw.length_remaining
+                    # Some servers call a .gz file "encoded"; its checksum is of the packed bytes.
+                    for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
+                        file.write(chunk)
+                        progress(f"Downloading {url.rpartition('/')[2]}", file.tell(), total)
+                if not md5 or file_md5(scratch) == md5:
+                    return
+                reason = "it does not match its MD5 checksum"
+            except urllib3.exceptions.HTTPError:
+                reason = "the connection broke"
+        raise _failure(url, reason)
 
 
 def file_md5(path: Path) -> str:
@@ -110,38 +101,28 @@ def unpack_release(
         ) from error
 
 
-def _get(url: str) -> requests.Response:
+def _get(url: str, *, stream: bool = True) -> requests.Response:
     headers = {"Accept-Encoding": "identity", "User-Agent": f"crmt/{__version__}"}
-    response = requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=RETRY))
+    try:
+        response = session.get(url, headers=headers, stream=stream, timeout=TIMEOUT_SECONDS)
+    except ValueError as error:
+        raise CrmtError(f"{url}: this is not an http:// or https:// address.") from error
+    except requests.exceptions.SSLError as error:
+        reason = "the server's certificate was not accepted (REQUESTS_CA_BUNDLE names your own)"
+        raise _failure(url, reason) from error
+    except requests.RequestException as error:
+        raise _failure(url, "the server could not be reached, or stopped answering") from error
     if response.status_code == HTTPStatus.OK:
         return response
     response.close()
-    answer = f"the server answered {response.status_code} {response.reason}"
-    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS or response.status_code >= 500:
-        raise _PassingError(answer)
-    kind = NotFoundError if response.status_code == HTTPStatus.NOT_FOUND else CrmtError
-    raise kind(f"{url}: {answer}. Check the address, or name a mirror with --base-url.")
+    raise (NotFoundError if response.status_code == HTTPStatus.NOT_FOUND else CrmtError)(
+        f"{url}: the server answered {response.status_code} {response.reason}. Check the address, "
+        "try again later, or name a mirror with --base-url."
+    )
 
 
-def _with_retries(attempt: Callable[[], _Result], url: str) -> _Result:
-    for pause in (0, *RETRY_SECONDS):
-        time.sleep(pause)
-        try:
-            return attempt()
-        except _PassingError as error:
-            reason = str(error)
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            if isinstance(error, ValueError):
-                raise CrmtError(f"{url}: this is not an http:// or https:// address.") from error
-            reason = _describe(error)
-    raise CrmtError(f"{url}: the download failed: {reason}. Check the network and try again.")
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, requests.exceptions.SSLError):
-        return "the server's certificate was not accepted (REQUESTS_CA_BUNDLE names your own)"
-    if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError):
-        return f"there was no answer for {TIMEOUT_SECONDS} seconds"
-    if isinstance(error, requests.ConnectionError):
-        return "the server could not be reached"
-    return "the connection broke"
+def _failure(url: str, reason: str) -> CrmtError:
+    return CrmtError(f"{url}: the download failed: {reason}. Check the network and try again.")

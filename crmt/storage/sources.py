@@ -4,13 +4,13 @@ import logging
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
 from crmt.errors import CrmtError
-from crmt.storage.atomic import atomic_file, atomic_folder, scratch_path
+from crmt.storage.atomic import atomic_folder
 from crmt.storage.download import (
     NotFoundError,
     Progress,
@@ -42,15 +42,17 @@ def fetch_craft(
     if _holds_craft(target):
         return target
     url = _join(base_url or CRAFT_URL, f"v{CRAFT_VERSION}.tar.gz")
-    with _only_fetcher(target):
+    with _only_fetcher(target) as scratch:
         if _holds_craft(target):
             return target
         if target.exists() and any(target.iterdir()):
             raise CrmtError(f"{target}: this is not a whole CRAFT folder. Move it away first.")
-        with _temporary_download(url, target, progress) as archive, atomic_folder(target) as new:
-            unpack_release(archive, new, source=url, progress=progress)
-            if not _holds_craft(new):
-                raise CrmtError(f"{url}: this archive is not CRAFT. Check the address.")
+        download(url, scratch / "archive", progress=progress)
+        with atomic_folder(scratch / "new") as new:
+            unpack_release(scratch / "archive", new, source=url, progress=progress)
+        if not _holds_craft(scratch / "new"):
+            raise CrmtError(f"{url}: this archive is not CRAFT. Check the address.")
+        (scratch / "new").replace(target)
     return target
 
 
@@ -72,19 +74,15 @@ def fetch_ontology(
     cached = [target for target in targets if target.is_file()]
     if cached and not refresh:
         return max(cached, key=lambda path: path.stat().st_mtime)
-    with _only_fetcher(stem):
+    with _only_fetcher(stem) as scratch:
         for target in targets:
-            url = _join(base_url or OBO_URL, name + target.suffix)
-            try:
-                with _temporary_download(url, target, progress) as path:
-                    with path.open("rb") as file:
-                        # Where a project has no such file, some servers answer with a web page.
-                        if not _ONTOLOGY_START.search(file.read(1 << 16)):
-                            continue
-                    path.replace(target)
-                    return target
-            except NotFoundError:
-                continue
+            url, path = _join(base_url or OBO_URL, name + target.suffix), scratch / target.name
+            with suppress(NotFoundError):
+                download(url, path, progress=progress)
+                with path.open("rb") as file:
+                    # Where a project has no such file, some servers answer with a web page.
+                    if _ONTOLOGY_START.search(file.read(1 << 16)):
+                        return path.replace(target)
     raise CrmtError(f"{base_url or OBO_URL} has no {name}.obo or {name}.json. {choices}")
 
 
@@ -98,13 +96,12 @@ def fetch_pubmed(
     urls = _pubmed_urls(base_url or PUBMED_URL)
     release = min(urls).partition("n")[0]
     target = folder / release
-    with _only_fetcher(target):
+    with _only_fetcher(target) as scratch:
         target.mkdir(exist_ok=True)
-        _remove_partial(target, _PUBMED_FILE.pattern)
         failures, in_a_row, new = [], 0, 0
         for number, (name, url) in enumerate(urls.items(), start=1):
             try:
-                new += _mirror(url, target / name, _counting(progress, number, len(urls)))
+                new += _mirror(url, target / name, scratch, _counting(progress, number, len(urls)))
                 in_a_row = 0
             except CrmtError as error:
                 failures.append(error)
@@ -132,7 +129,7 @@ def _pubmed_urls(base_url: str) -> dict[str, str]:
     return {name: urls[name] for name in sorted(urls) if name.startswith(release)}
 
 
-def _mirror(url: str, path: Path, progress: Progress) -> bool:
+def _mirror(url: str, path: Path, scratch: Path, progress: Progress) -> bool:
     """Make `path` a checked copy of `url`, and say whether that took a download."""
     # The stamp spares hashing tens of gigabytes on each run.
     stamp = path.with_name(f".{path.name}.checked")
@@ -143,15 +140,14 @@ def _mirror(url: str, path: Path, progress: Progress) -> bool:
         raise CrmtError(f"{url}.md5: there is no checksum in it. Try again later.")
     missing = not (path.is_file() and file_md5(path) == checksum[0])
     if missing:
-        download(url, path, md5=checksum[0], progress=progress)
-    with atomic_file(stamp) as scratch:
-        scratch.write_bytes(_file_state(path))
+        download(url, scratch / path.name, md5=checksum[0], progress=progress)
+        (scratch / path.name).replace(path)
+    stamp.write_bytes(_file_state(path))
     return missing
 
 
 def _file_state(path: Path) -> bytes:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns}".encode()
+    return f"{path.stat().st_size} {path.stat().st_mtime_ns}".encode()
 
 
 def _counting(progress: Progress, number: int, count: int) -> Progress:
@@ -167,18 +163,8 @@ def _join(base_url: str, name: str) -> str:
 
 
 @contextmanager
-def _temporary_download(url: str, beside: Path, progress: Progress) -> Iterator[Path]:
-    path = scratch_path(beside)
-    try:
-        download(url, path, progress=progress)
-        yield path
-    finally:
-        path.unlink(missing_ok=True)
-
-
-@contextmanager
-def _only_fetcher(target: Path) -> Iterator[None]:
-    """Wait for other processes that fetch `target`, and clear what a killed one left behind."""
+def _only_fetcher(target: Path) -> Iterator[Path]:
+    """Wait for other processes that fetch `target`, and yield a folder to download into."""
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(target.with_name(f".{target.name}.lock"))
     try:
@@ -186,18 +172,11 @@ def _only_fetcher(target: Path) -> Iterator[None]:
     except filelock.Timeout:
         logger.info("waiting for another process that is fetching %s", target)
         lock.acquire()
+    scratch = target.with_name(f".{target.name}.partial")
     try:
-        _remove_partial(target.parent, re.escape(target.name))
-        yield
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        yield scratch
     finally:
+        shutil.rmtree(scratch, ignore_errors=True)
         lock.release()
-
-
-def _remove_partial(folder: Path, name_pattern: str) -> None:
-    for path in folder.iterdir():
-        if not re.fullmatch(rf"\.+{name_pattern}\..*\.partial", path.name):
-            continue
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()

@@ -42,7 +42,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(download, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(download, "RETRY", download.RETRY.new(backoff_factor=0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.faults, server.requested = {}, {}, []
@@ -89,7 +89,7 @@ def test_craft_is_downloaded_once_and_only_its_folder_is_printed(server, release
 
 def test_passing_faults_are_retried_and_fetchers_share_a_download(server, release, tmp_path):
     server.files[RELEASE], server.faults[RELEASE] = release(), ["busy", "cut"]
-    (tmp_path / ".craft-4.0.1.killed.partial").mkdir()
+    (tmp_path / ".craft-4.0.1.partial" / "new").mkdir(parents=True)
     with ThreadPoolExecutor() as pool:
         folders = set(pool.map(lambda _: fetch_craft(tmp_path, base_url=server.url), range(3)))
     assert folders == {tmp_path / "craft-4.0.1"}

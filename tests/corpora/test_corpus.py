@@ -121,7 +121,7 @@ def test_craft_mistakes(craft):
     with pytest.raises(CrmtError, match="no article '999'"):
         corpus.documents("CL", ["999"])
     write(craft / "concept-annotation/CL/CL/knowtator/101.txt.knowtator.xml", "<annotations>")
-    with pytest.raises(CrmtError, match=r"101\.txt\.knowtator\.xml: the XML is broken"):
+    with pytest.raises(CrmtError, match=r"101\.txt\.knowtator\.xml, line 1: the XML is broken"):
         corpus.documents("CL", ["101"])
     with pytest.raises(CrmtError, match="Did you mean"):
         open_corpus(craft.parent)

@@ -56,3 +56,9 @@ def test_any_layout_reads_the_same_in_chunks_of_any_size(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "CHUNK_BYTES", chunk_bytes)
         assert texts(path, encoding="utf-8") == [(str(number), text) for number, text in pairs]
+
+
+def test_last_commas_and_nan_are_mended_only_outside_strings(tmp_path):
+    content = '[{"text": "a\\\\", "n": [NaN,],},\n{"text": "\\"NaN\\", ]"},\n]'
+    assert texts(save(tmp_path, "a", content)) == [("a-1", "a\\"), ("a-2", '"NaN", ]')]
+    assert texts(save(tmp_path, "a.jsonl", "\n\n")) == []

@@ -29,14 +29,14 @@ class _CheckedHeader(tarfile.TarInfo):
 
 
 def tar_members(source: Source) -> Iterator[Source]:
-    """Regular files only: links and devices are passed over."""
+    """The archive's regular files. Links and devices are passed over."""
     stream: Any = source
     try:
         with tarfile.open(fileobj=stream, mode="r|", tarinfo=_CheckedHeader) as archive:
             while member := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]
                 if member.isreg() and (content := archive.extractfile(member)):
-                    yield _member(content, member.name, source)
+                    yield Source(content, f"{source.name}/{member.name}", member.name, source)
     except (tarfile.TarError, ValueError) as error:
         raise source.damaged(error) from error
     for _ in source.chunks():  # a compressed file's checksum is at its very end
@@ -52,7 +52,8 @@ def zip_members(source: Source) -> Iterator[Source]:
                         raise CrmtError(f"{source.name}: it is encrypted. Unpack it first.")
                     if not member.is_dir():
                         with archive.open(member) as content:
-                            yield _member(content, member.filename, source)
+                            path = member.filename
+                            yield Source(content, f"{source.name}/{path}", path, source)
         except (*DAMAGE, NotImplementedError, ValueError) as error:
             raise source.damaged(error) from error
 
@@ -60,7 +61,3 @@ def zip_members(source: Source) -> Iterator[Source]:
 def is_hidden(path: str) -> bool:
     """Whether a file, or a folder on the path to it, is one that systems and programs hide."""
     return bool(_HIDDEN.search(path))
-
-
-def _member(content: Any, path: str, archive: Source) -> Source:
-    return Source(content, f"{archive.name}/{path}", path, archive)

@@ -26,11 +26,14 @@ class Columns:
     id: int | None
     text: tuple[int, ...]
 
-    def document(self, cells: Sequence[str], fallback_id: str) -> Document:
-        document_id = ("" if self.id is None else cells[self.id].strip()) or fallback_id
+    def document(self, cells: Sequence[object], fallback_id: str, place: str) -> Document:
+        def cell(index: int) -> str:
+            return _text(cells[index], self.names[index], place)
+
+        document_id = ("" if self.id is None else cell(self.id).strip()) or fallback_id
         if len(self.text) == 1:
-            return Document(document_id, cells[self.text[0]])
-        parts = ((self.names[index].lower(), cells[index].strip()) for index in self.text)
+            return Document(document_id, cell(self.text[0]))
+        parts = ((self.names[index].lower(), cell(index).strip()) for index in self.text)
         return join_sections(document_id, parts)
 
 
@@ -47,7 +50,7 @@ class ColumnChoice:
         return [*filter(column_key, given), "text", *_IDS, *_TITLES, *_ABSTRACTS, *_BODIES]
 
     def among(self, names: Sequence[str], place: str, earlier: Columns | None = None) -> Columns:
-        """`earlier` is the choice for the record before, where records differ in their fields."""
+        """The columns to use. `earlier` is the last record's, where records differ in fields."""
         keys = [column_key(name) for name in names]
         if self.id is None:
             id_column = next((keys.index(key) for key in _IDS if key in keys), None)
@@ -67,6 +70,20 @@ class ColumnChoice:
                 f"The columns are {_listing(names)}. Choose with --text-column."
             )
         return Columns(names, id_column, tuple(text))
+
+
+def _text(value: object, name: str, place: str) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    if isinstance(value, list | dict | bool):
+        raise CrmtError(
+            f"{place}: the field {name!r} is not text. "
+            "Correct it, or choose another with --text-column or --id-column."
+        )
+    # pandas stores whole numbers as floats once one is missing.
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return value.decode() if isinstance(value, bytes) else "" if value is None else str(value)
 
 
 def _first_choice(keys: Sequence[str], id_column: int | None, place: str) -> list[int]:

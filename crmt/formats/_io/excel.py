@@ -26,9 +26,8 @@ def open_sheets(source: Source) -> Iterator[dict[str, SheetRows]]:
 
     with source.seekable() as file:
         with _reading(source):
-            parts = zipfile.ZipFile(file).infolist()
-        packed, unpacked = file.seek(0, 2), sum(part.file_size for part in parts)
-        check_expansion(packed, unpacked, source.name)
+            unpacked = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
+        check_expansion(file.seek(0, 2), unpacked, source.name)
         with _reading(source):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         with closing(book):
@@ -41,16 +40,11 @@ def open_sheets(source: Source) -> Iterator[dict[str, SheetRows]]:
 
 def _rows(sheet: Any, source: Source) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would hide rows
-    rows = enumerate(sheet.iter_rows(), 1)
-    while True:
-        with _reading(source):
-            number, cells = next(rows, (0, ()))
+    with _reading(source):
+        for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > _LAST_ROW:
                 raise ValueError("a row lies beyond the end of the sheet")
-            texts = [_text(cell) for cell in cells]
-        if not number:
-            return
-        yield number, texts
+            yield number, [_text(cell) for cell in cells]
 
 
 def _text(cell: Any) -> str:
@@ -70,8 +64,8 @@ def _text(cell: Any) -> str:
 @contextmanager
 def _reading(source: Source) -> Iterator[None]:
     # openpyxl warns about styles, and raises errors of any type on a damaged workbook.
+    warnings.filterwarnings("ignore", module="openpyxl")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except Exception as error:
         raise source.damaged(error) from error

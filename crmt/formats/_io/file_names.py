@@ -25,7 +25,7 @@ def safe_name(document_id: str) -> str:
 
 
 class UniqueNames:
-    """Gives no name twice, even on a file system that ignores letter case and accents' form."""
+    """File names that differ even on a file system that ignores letter case and accents' form."""
 
     def __init__(self) -> None:
         self._uses: Counter[str] = Counter()

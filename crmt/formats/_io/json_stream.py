@@ -12,9 +12,8 @@ from crmt.formats._io.limits import check_record_size
 from crmt.formats._io.source import Source
 
 _WRAPPERS = ("documents", "PubTator3")
-# Python writes NaN for a missing value, and half characters. A strict parser takes neither.
-_NOT_A_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)\b')
-_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|(\\\")|\\ud[89a-f]..", re.IGNORECASE)
+_NOT_JSON = re.compile(r"(NaN|-?Infinity)|,(?=\s*[]}])|\ufeff")
 
 
 def records(source: Source) -> Iterator[tuple[str, Any]]:
@@ -68,16 +67,27 @@ class _Parser:
     def _events(self, source: Source) -> Iterator[tuple[str, Any]]:
         events, line, is_blank = ijson.sendable_list(), 1, True
         parser = ijson.basic_parse_coro(events, multiple_values=True)
-        for block in source.blocks(ends="\n,"):
+        for block in _strict(source.blocks(ends='"}')):
             is_blank = is_blank and not block.strip()
-            block = _ESCAPE.sub(lambda match: match[1] or r"\ufffd", block)
-            for piece in _NOT_A_NUMBER.sub(r"\1null", block).encode().splitlines(keepends=True):
+            for piece in block.encode().splitlines(keepends=True):
                 self.place, self.size = f"{source.name}, line {line}", self.size + len(piece)
                 check_record_size(self.size, self.place)
-                parser.send(piece.removeprefix("\ufeff".encode()) or b" ")
+                parser.send(piece)
                 yield from events
                 events.clear()
                 line += piece.endswith(b"\n")
         if not is_blank:
             parser.close()
         yield from events
+
+
+def _strict(blocks: Iterator[str]) -> Iterator[str]:
+    """Mend what people and Python write, but JSON forbids: NaN, last commas, half characters."""
+    in_string = 0
+    for block in blocks:
+        parts = _ESCAPE.sub(lambda m: m[1] or (r"\u0022" if m[2] else r"\ufffd"), block).split('"')
+        if outside := parts[in_string::2]:
+            mended = _NOT_JSON.sub(lambda m: "null" if m[1] else "", '"'.join(outside))
+            parts[in_string::2] = mended.split('"')
+        in_string = (in_string + len(parts) - 1) % 2
+        yield '"'.join(parts)

@@ -22,13 +22,10 @@ _NOT_PROSE = frozenset({"annotation", "annotation-xml"})  # MathML's source code
 
 
 class RecordError(Exception):
-    """A fault in one element. Readers leave it to `located` to name the file."""
+    """A fault in one element. The caller of the reader adds the file's name."""
 
     def __init__(self, element: Element, problem: str) -> None:
         super().__init__(f"line {element.sourceline}: {problem}")
-
-    def located(self, source: Source) -> CrmtError:
-        return CrmtError(f"{source.name}, {self}")
 
 
 def records(
@@ -54,7 +51,9 @@ def records(
         for chunk in decode(source.chunks(), source.name, source.encoding or _declared(source)):
             parser.feed((chunk if started else chunk.lstrip()).encode())
             started = started or bool(chunk.strip())
-            _raise_fatal_error(parser)
+            # With entities left unresolved, lxml lets an undefined one end the document in silence.
+            for fault in parser.feed_error_log.filter_from_fatals():
+                raise etree.XMLSyntaxError(fault.message, fault.type, fault.line, fault.column)
             pending += len(chunk)
             for _, element in parser.read_events():
                 pending, found = 0, True
@@ -89,10 +88,7 @@ def inner_text(element: Element | None, skip: Collection[str] = ()) -> str:
 
 def line_text(element: Element | None, skip: Collection[str] = ()) -> str:
     """`inner_text` on one line: the line breaks and indents of the file's layout become a space."""
-    return one_line(inner_text(element, skip))
-
-
-def one_line(text: str) -> str:
+    text = inner_text(element, skip)
     if not text.isprintable():
         text = " ".join(filter(None, (part.strip(" ") for part in _LINE_BREAK.split(text))))
     return text.strip()
@@ -137,12 +133,6 @@ def _declared(source: Source) -> str | None:
     except LookupError:
         return None
     return None if name.startswith("utf") or name in ("ascii", "cp1252", "iso8859-1") else name
-
-
-def _raise_fatal_error(parser: etree.XMLParser) -> None:
-    # With entities left unresolved, lxml lets an undefined one end the document in silence.
-    for entry in parser.feed_error_log.filter_from_fatals():
-        raise etree.XMLSyntaxError(entry.message, entry.type, entry.line, entry.column)
 
 
 def _refusal(source: Source, error: etree.XMLSyntaxError) -> CrmtError:

@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` are those under the header that are not blank, each as wide as `columns`."""
+    """A header, and the rows under it that are not blank, each padded to the header's width."""
 
     name: str
     header: Row
@@ -62,11 +62,11 @@ def table_in(source: Source, expected: Collection[str], comment: str = "") -> It
         with excel.open_sheets(source) as sheets:
             samples = {name: _sample(map(Row._make, read())) for name, read in sheets.items()}
             filled = [name for name, sample in samples.items() if sample]
-            name = max(filled, key=lambda name: _fit(samples[name], keys)[0], default=None)
-            if name is None:
-                raise _empty(source.name)
+            name = max(filled, key=lambda name: _fit(samples[name], keys)[0], default="")
             place = f"{source.name}, sheet {name!r}" if len(filled) > 1 else source.name
-            yield _table(place, map(Row._make, sheets[name]()), keys, comment, ragged=True)
+            yield _table(
+                place, map(Row._make, sheets[name]() if filled else ()), keys, comment, ragged=True
+            )
     else:
         dialect, _ = _choose_dialect(source.preview, keys)
         rows = _split(source.lines(), dialect, source.name)
@@ -118,7 +118,7 @@ def _choose_dialect(text: str, keys: set[str]) -> tuple[_Dialect, list[Row]]:
 
 
 def _split(lines: Iterable[str], dialect: _Dialect, name: str | None) -> Iterator[Row]:
-    """The rows of delimited text. With no file `name` to blame, broken quoting is let through."""
+    """The rows of delimited text. Broken quoting is an error only if the file is named."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARACTERS + 1))
     unread = iter(lines)
     returned: deque[str] = deque()
@@ -175,7 +175,7 @@ def _table(name: str, rows: Iterable[Row], keys: set[str], comment: str, *, ragg
     filled = (row for row in rows if _width(row.cells))
     sample = _sample(filled)
     if not sample:
-        raise _empty(name)
+        raise CrmtError(f"{name}: the table is empty. It needs a header row, then the data.")
     position = _header_position(sample, keys)
     columns = [cell.strip() for cell in sample[position].cells]
 
@@ -232,7 +232,3 @@ def _hits(cells: Iterable[str], keys: set[str]) -> int:
     # A cell that still holds a delimiter was split with the wrong one.
     names = (cell for cell in cells if len(cell) < 100 and set(cell).isdisjoint(_DELIMITERS))
     return len(keys.intersection(map(column_key, names)))
-
-
-def _empty(name: str) -> CrmtError:
-    return CrmtError(f"{name}: the table is empty. It needs a header row, then the data.")

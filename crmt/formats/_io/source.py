@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 from crmt.errors import CrmtError
 from crmt.formats._io import decoding, limits
@@ -30,10 +30,6 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 }
 
 
-class Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
-
-
 class Source:
     """A named stream whose first bytes, `head`, can be looked at before it is read.
 
@@ -43,7 +39,7 @@ class Source:
 
     def __init__(
         self,
-        stream: Readable,
+        stream: IO[bytes],
         name: str,
         file_name: str,
         container: "Source | None" = None,
@@ -107,11 +103,10 @@ class Source:
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
         """The content with random access, for formats whose index is at the end."""
-        stream: Any = self._stream
-        if self.depth == 0 and stream.seekable():
-            self._packed_bytes = stream.seek(0, 2)
-            stream.seek(0)
-            yield stream
+        if self.depth == 0 and self._stream.seekable():
+            self._packed_bytes = self._stream.seek(0, 2)
+            self._stream.seek(0)
+            yield self._stream
             return
         with tempfile.TemporaryFile() as copy:
             copy.writelines(self.chunks())
@@ -130,8 +125,7 @@ class Source:
         except DAMAGE as error:
             raise self.damaged(error) from error
         # Counted on the outermost file, so that neither layers nor members multiply the limit.
-        total = self._outermost
-        if self is total:
+        if (total := self._outermost) is self:
             total._packed_bytes += len(data)
         else:
             total._unpacked_bytes += len(data)

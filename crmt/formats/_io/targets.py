@@ -18,7 +18,7 @@ FileIdentity = tuple[int, int]
 
 
 def identity(file: Path | IO[Any]) -> FileIdentity | None:
-    """What a regular file has in common with every link to it and every stream on it."""
+    """A regular file's device and inode, which are the same through any link or stream."""
     try:
         status = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
     except (OSError, ValueError):

@@ -1,7 +1,8 @@
 """A lenient OBO reader: it looks only at the tags that we use, so other faults reject nothing."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 from sys import intern
 from typing import cast
 
@@ -42,7 +43,7 @@ def parse_obo(blocks: Iterable[str]) -> Ontology:
     terms: dict[str, Term] = {}
     term: Term | None = None
     in_header = True
-    for tag, value in _tagged_lines(blocks):
+    for tag, value in chain.from_iterable(map(_LINE.findall, blocks)):
         if tag == "[":
             in_header = False
             is_term = value.startswith("Term]")
@@ -66,11 +67,6 @@ def parse_obo(blocks: Iterable[str]) -> Ontology:
         version=header.get("data-version:") or header.get("date:", ""),
         prefixes=(ontology_prefix(header["ontology:"]),) if "ontology:" in header else (),
     )
-
-
-def _tagged_lines(blocks: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for block in blocks:
-        yield from _LINE.findall(block)
 
 
 def _read_other_tag(term: Term, tag: str, value: str) -> None:

@@ -20,15 +20,13 @@ _Record = Mapping[str, Any]
 
 def parse_obograph(text: str, name: str) -> Ontology:
     try:
-        document = json.loads(text)
+        return _ontology(json.loads(text)["graphs"])
     except json.JSONDecodeError as error:
         raise CrmtError(
             f"{name}, line {error.lineno}: the JSON is broken ({error.msg}). Get the file again."
         ) from error
     except RecursionError as error:
         raise CrmtError(f"{name}: the JSON is nested too deeply to be an ontology.") from error
-    try:
-        return _ontology(document["graphs"])
     except (LookupError, TypeError, AttributeError) as error:
         raise CrmtError(
             f'{name}: this JSON is not an OBO Graph, which has "graphs" of "nodes" with an "id" '
