@@ -76,7 +76,7 @@ def command(
     corpus, names, ids = training_data(corpus_path, sets, documents, ontology, encoding)
     chosen = read_recipe(recipe).with_encoder(encoder) if encoder else read_recipe(recipe)
     executor: AbstractContextManager[Executor | None] = nullcontext()
-    has_many_tasks = len(names) > 1 or chosen.is_ensemble or chosen.blind_folds
+    has_many_tasks = len(names) > 1 or chosen.is_ensemble or chosen.held_out_folds
     if address or (has_many_tasks and (workers or os.cpu_count() or 1) > 1):
         from crmt.distributed.training import ActorExecutor, Reservations
         from crmt.training.estimates import MemoryEstimates

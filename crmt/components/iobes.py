@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from crmt.components.spans import whole_spans
-from crmt.jit.types import Array
+from crmt.components.neural.arrays import ranges
+from crmt.components.spans import LinkedSpans, whole_spans
+from crmt.jit.types import Floats, Ints, Mask, Records
+from crmt.text.batch import Batch
 
 TAGS = ("O", "B", "I", "E", "S")
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(len(TAGS))
 
 
-def simplify(spans: Array) -> tuple[Array, Array]:
+def simplify(spans: Records) -> tuple[Records, Ints]:
     """Spans that tags can hold, in text order, and the number that each had in `spans`.
 
     As in Furrer et al.: a span with a gap keeps its first piece, and of spans that overlap the
@@ -28,15 +30,13 @@ def simplify(spans: Array) -> tuple[Array, Array]:
     return whole_spans(starts[kept], ends[kept], spans["probability"][kept]), kept
 
 
-def covered_tokens(spans: Array) -> tuple[Array, Array]:
+def covered_tokens(spans: Records) -> tuple[Ints, Ints]:
     """Every token from each span's start to its end, and beside it the number of that span."""
-    lengths = spans["end"] - spans["start"]
-    numbers = np.arange(len(spans)).repeat(lengths)
-    return np.arange(len(numbers)) + (spans["end"] - lengths.cumsum())[numbers], numbers
+    return ranges(spans["start"], spans["end"] - spans["start"])
 
 
-def spans_to_tags(token_count: int, spans: Array) -> Array:
-    """Each token's place in TAGS, given simplified spans."""
+def spans_to_tags(token_count: int, spans: Records) -> Ints:
+    """Each token's position in TAGS, given simplified spans."""
     starts, lasts = spans["start"], spans["end"] - 1
     tags = np.full(token_count, OUTSIDE, np.int64)
     tags[covered_tokens(spans)[0]] = INSIDE
@@ -45,7 +45,7 @@ def spans_to_tags(token_count: int, spans: Array) -> Array:
     return tags
 
 
-def tags_to_spans(tags: Array, sentences: Array, confidence: Array | None = None) -> Array:
+def tags_to_spans(tags: Ints, sentences: Ints, confidence: Floats | None = None) -> Records:
     """SPAN records, each with its tokens' mean confidence. `sentences` is a batch's.
 
     Every token that is not O gets into a span, even where the tags are out of order.
@@ -53,14 +53,14 @@ def tags_to_spans(tags: Array, sentences: Array, confidence: Array | None = None
     return runs_to_spans(tags != OUTSIDE, cuts_of(tags), sentences, confidence)
 
 
-def cuts_of(tags: Array) -> Array:
+def cuts_of(tags: Ints) -> Mask:
     """Whether the tags part each token from the one before."""
-    cuts: Array = (tags == BEGIN) | (tags == SINGLE)
+    cuts: Mask = (tags == BEGIN) | (tags == SINGLE)
     cuts[1:] |= (tags[:-1] == END) | (tags[:-1] == SINGLE)
     return cuts
 
 
-def runs_to_spans(inside: Array, cuts: Array, sentences: Array, confidence: Array | None) -> Array:
+def runs_to_spans(inside: Mask, cuts: Mask, sentences: Ints, confidence: Floats | None) -> Records:
     """A span for each run of tokens that are inside, broken at cuts and between sentences."""
     is_joined = np.zeros(len(inside) + 1, bool)
     is_joined[1:-1] = inside[:-1] & inside[1:] & ~cuts[1:]
@@ -72,3 +72,21 @@ def runs_to_spans(inside: Array, cuts: Array, sentences: Array, confidence: Arra
     # Summed span by span, so that a score does not depend on what else is in the batch.
     totals = np.add.reduceat(np.where(inside, confidence, 0), starts, dtype=np.float64)
     return whole_spans(starts, ends, totals / (ends - starts))
+
+
+def mentions_from_ids(
+    batch: Batch,
+    concepts: Ints,
+    scores: Floats,
+    min_score: float | None,
+    tags: Ints | None = None,
+) -> LinkedSpans:
+    """A mention for each run of one concept in a sentence, with its tokens' mean score.
+
+    A token with the concept -1 is in no mention. IOBES tags can only split a run further.
+    """
+    cuts = np.diff(concepts, prepend=-1) != 0
+    if tags is not None:
+        cuts |= cuts_of(tags)
+    spans = runs_to_spans(concepts >= 0, cuts, batch.arrays.sentences, scores)
+    return LinkedSpans.at(spans, concepts[spans["start"]], spans["probability"], min_score)

@@ -17,7 +17,7 @@ from crmt.jit.tables import Table, find, make_table
 from crmt.jit.types import Ints, Records
 from crmt.ontology.lexicon import SHARED
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
 from crmt.text.tokens import Tokens
@@ -28,7 +28,7 @@ _FEWEST_DOCUMENTS = 4
 _ANY_LIMITS = MatchLimits()
 
 
-class LookupSettings(Settings):
+class LookupSettings(ComponentSettings):
     name: Literal["lookup"]
 
 

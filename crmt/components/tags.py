@@ -3,13 +3,13 @@
 import numpy as np
 
 from crmt.components.spans import SPAN
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask, Records
 
 TAGS = ("O", "B", "I", "O-")
 OUTSIDE, BEGIN, INSIDE, GAP = range(4)
 
 
-def spans_to_tags(token_count: int, spans: Array) -> Array:
+def spans_to_tags(token_count: int, spans: Records) -> Ints:
     """Where spans overlap, a beginning wins over an inside, and an inside over a gap."""
     tags = np.zeros(token_count, np.uint8)
     for tag, first, limit in (
@@ -24,7 +24,7 @@ def spans_to_tags(token_count: int, spans: Array) -> Array:
     return tags
 
 
-def tags_to_spans(tags: Array, sentences: Array, confidence: Array | None = None) -> Array:
+def tags_to_spans(tags: Ints, sentences: Ints, confidence: Floats | None = None) -> Records:
     """SPAN records, each within one sentence. Any sequence of tags is accepted.
 
     `sentences` is the first token of each sentence, then the number of tokens. A span's
@@ -55,7 +55,7 @@ def tags_to_spans(tags: Array, sentences: Array, confidence: Array | None = None
     return spans
 
 
-def _share_tails(spans: Array, is_cut_off: Array) -> None:
+def _share_tails(spans: Records, is_cut_off: Mask) -> None:
     """Complete each span whose gap runs into the next one, from that one's words after its first.
 
     "red and white blood cells" is B O- B I I, and gives "red ... blood cells" too.
@@ -68,9 +68,15 @@ def _share_tails(spans: Array, is_cut_off: Array) -> None:
     spans["end"][cut_off[has_tail]] = donors["end"][has_tail]
 
 
-def _means(spans: Array, values: Array) -> Array:
+def _means(spans: Records, values: Floats) -> Floats:
     sums = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
     start, gap_start, gap_end, end = (spans[f] for f in ("start", "gap_start", "gap_end", "end"))
     total = sums[gap_start] - sums[start] + sums[end] - sums[gap_end]
-    means: Array = total / (gap_start - start + end - gap_end)
-    return means
+    return total / (gap_start - start + end - gap_end)
+
+
+def informative_tokens(words: Ints, tags: Ints, is_training: Mask, share: float) -> Mask:
+    """The training tokens in mentions, and all uses of a word that is in one more than `share`."""
+    in_mention = is_training & ((tags == BEGIN) | (tags == INSIDE))
+    is_common = np.bincount(words, in_mention) > share * np.bincount(words, is_training)
+    return in_mention | is_common[words]

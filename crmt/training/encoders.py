@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from crmt.components.context import TrainingContext
 from crmt.components.training_set import Gold
-from crmt.components.transformer.runs import blind_readings, tuned_encoder
+from crmt.components.transformer.runs import held_out_readings, tuned_encoder
 from crmt.components.transformer.settings import EncoderSettings
 from crmt.document import Document
 from crmt.executor import Executor, peak_memory
@@ -51,7 +51,7 @@ def tune_encoders(
     runs = [
         Run(sets, fold)
         for sets in encoder_groups(recipe.encoder, list(gold))
-        for fold in (None, *recipe.blind_folds)
+        for fold in (None, *recipe.held_out_folds)
     ]
     tuned = {name: Tuned() for name in gold}
     task = partial(_fine_tune, gold, recipe.encoder, context)
@@ -77,7 +77,7 @@ def _fine_tune(
     if run.without_fold is None:
         result = pack("encoder", partial(_copy_files, tuned_encoder(own, settings, context)))
     else:
-        result = blind_readings(own, run.without_fold, settings, context)
+        result = held_out_readings(own, run.without_fold, settings, context)
     times = time.monotonic() - started, time.process_time() - cpu_started
     return run, result, times, peak_memory()
 

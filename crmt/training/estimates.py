@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from crmt.baselines.boguslav.translation.cost import estimate_memory
-from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.corpora.corpus import Corpus
 from crmt.ontology.reading import estimate_names
 from crmt.recipes.recipe import Recipe
@@ -16,7 +14,6 @@ _TORCH = 700 * _MIB
 _READING_A_NAME = 1900
 _KEEPING_A_NAME = 900
 _LEARNING_A_CHARACTER = 200
-_CHARACTERS_A_NAME = 35
 
 
 class MemoryEstimates:
@@ -25,21 +22,19 @@ class MemoryEstimates:
         self._names: dict[str, int] = {}
 
     def of(self, recipe: Recipe, set_name: str) -> int:
-        """In bytes. Most of the ontology has been freed by the time that learning starts."""
+        """The peak, in bytes. Most of the ontology is freed before learning starts."""
         if set_name not in self._names:
             self._names[set_name] = sum(
                 map(estimate_names, self._corpus.vocabulary(set_name).files)
             )
         names = self._names[set_name]
         learning = names * _KEEPING_A_NAME + self._characters * _LEARNING_A_CHARACTER
-        if isinstance(recipe.linker, TranslationSettings):
-            learning += estimate_memory(recipe.linker, names, names * _CHARACTERS_A_NAME)
-        elif recipe.is_neural:
-            learning += _TORCH
+        own = sum(section.training_memory(names) for section in recipe.sections)
+        learning += own or _TORCH * recipe.is_neural
         return _LIBRARIES + max(names * _READING_A_NAME, learning)
 
     @cached_property
     def _characters(self) -> int:
-        """All sets of a corpus have the same texts."""
+        """The length of the texts, which are the same for all sets of a corpus."""
         documents = self._corpus.documents(next(iter(self._names)), self._ids)
         return sum(len(document.text) for document in documents)

@@ -77,7 +77,7 @@ def test_only_missing_results_are_made_and_a_failure_stops_nothing(
     pubmed = write_pubmed(tmp_path / "n.xml", article(1, "Title", abstract=LIVER))
     with (
         logging_to(caplog),
-        mock.patch("crmt.baselines.boguslav.crf.detector.PaperCrf.fit", side_effect=MemoryError),
+        mock.patch("crmt.baselines.boguslav.crf.detector.Crf.fit", side_effect=MemoryError),
     ):
         assert reproduce(toy_craft, out, f"{broken},dictionary", "--abstracts", pubmed) == 1
     assert caplog.messages[-1] == "these failed: broken on CL; broken on UBERON"

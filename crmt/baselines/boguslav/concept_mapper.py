@@ -11,17 +11,17 @@ from crmt.components.selection import firm_spans
 from crmt.components.spans import LinkedSpans
 from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 
 _PART_OF_A_NAME = 2
 """The distance at which `Index.search` leaves whole names behind."""
 
 
-class ConceptMapperSettings(Settings):
+class ConceptMapperSettings(ComponentSettings):
     name: Literal["concept-mapper"]
 
 
@@ -36,7 +36,12 @@ class ConceptMapper:
         return cls()
 
     def link(
-        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+        self,
+        batch: Batch,
+        spans: Records,
+        index: Index,
+        lexicons: Lexicons,
+        min_score: float | None,
     ) -> LinkedSpans:
         spans = firm_spans(batch, spans)
         matches = _matches(batch, spans, index)
@@ -44,7 +49,7 @@ class ConceptMapper:
         rivals = np.array([len(each) or 1 for each in matches])
         return LinkedSpans.at(spans, concepts, spans["probability"] / rivals, min_score)
 
-    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
+    def identify(self, batch: Batch, spans: Records, index: Index, lexicons: Lexicons) -> list[str]:
         ids = index.concepts["id"]
         return [ids[each[0]].as_py() if each else "" for each in _matches(batch, spans, index)]
 
@@ -56,13 +61,18 @@ class ConceptMapper:
         return cls()
 
 
-def _matches(batch: Batch, spans: Array, index: Index) -> list[list[int]]:
-    """The concepts that fit each span equally well. Those that it names come before synonyms."""
+def span_texts(batch: Batch, spans: Records, gap: str) -> list[str]:
+    """Each span's text, with `gap` between its pieces."""
     starts, ends = batch.tokens["start"], batch.tokens["end"]
-    texts = [
-        " ".join(batch.text[starts[a] : ends[b - 1]] for a, b in (row[:2], row[2:4]) if a < b)
+    return [
+        gap.join(batch.text[starts[a] : ends[b - 1]] for a, b in (row[:2], row[2:4]) if a < b)
         for row in spans.tolist()
     ]
+
+
+def _matches(batch: Batch, spans: Records, index: Index) -> list[list[int]]:
+    """The concepts that fit each span equally well. Those that it names come before synonyms."""
+    texts = span_texts(batch, spans, " ")
     found = {text: _nearest(index.search(text)) for text in set(texts)}
     return [found[text] for text in texts]
 

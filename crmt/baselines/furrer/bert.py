@@ -1,7 +1,6 @@
 """The transformer systems of Furrer et al.: ids by the id head, by the span head with the
 dictionary, or by one where the other has nothing."""
 
-import json
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,39 +8,46 @@ from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
-from crmt.baselines.furrer.chunks import mentions_from_ids
 from crmt.baselines.furrer.dictionary import Dictionary, DictionarySettings, token_concepts
 from crmt.components import iobes
 from crmt.components.context import TrainingContext
-from crmt.components.spans import SPAN, LinkedSpans, gold_spans
-from crmt.components.stored import StoredPart
+from crmt.components.iobes import mentions_from_ids
+from crmt.components.spans import LinkedSpans, gold_spans
+from crmt.components.stored import StoredPart, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import FOLDS, Head
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 
 logger = logging.getLogger(__name__)
 
 # Between equals, the first is chosen.
 Rule = Literal["ids-first", "spans-first", "ids", "spans"]
-CHOOSING_FOLD = 0
-_RULE_FILE = "merge.json"
+_CHOOSING_FOLD = 0
 
 
-class BertSettings(Settings):
+class BertSettings(ComponentSettings):
     name: Literal["bert"]
     merge: Rule | Literal["best"] = "best"
     dictionary: DictionarySettings = DictionarySettings(name="dictionary")
+
+    @property
+    def learns_ids(self) -> bool:
+        return self.merge != "spans"
+
+    @property
+    def held_out_folds(self) -> tuple[int, ...]:
+        return (_CHOOSING_FOLD,) if self.merge == "best" else ()
 
 
 class _Votes(NamedTuple):
     """A concept or -1, and a score, for each token."""
 
-    concepts: Array
-    scores: Array
+    concepts: Ints
+    scores: Floats
 
     def or_else(self, other: "_Votes") -> "_Votes":
         has_id = self.concepts >= 0
@@ -81,7 +87,7 @@ class Bert:
         }
         return mentions_from_ids(batch, *votes[self.rule], min_score)
 
-    def _by_span_head(self, reading: Array, batch: Batch, index: Index) -> _Votes:
+    def _by_span_head(self, reading: Records, batch: Batch, index: Index) -> _Votes:
         """The dictionary's id where the head sees a mention. A name inside it goes first."""
         in_mention = reading["iobes"].argmax(1) != iobes.OUTSIDE
         names = self.dictionary.matches(batch, index)
@@ -93,15 +99,12 @@ class Bert:
         return _Votes(np.where(in_mention, concepts, -1), 1 - reading["iobes"][:, iobes.OUTSIDE])
 
     def _held_out_f1(self, data: TrainingSet) -> float:
-        """Of exact matches, on the documents that the training set's head did not learn from."""
+        """The F1 of exact matches, on the documents that the head did not learn from."""
         documents = data.batch.tokens["document"]
 
-        def held_out(spans: Array, concepts: list[int]) -> set[tuple[int, ...]]:
-            bounds = spans[list(SPAN.names or ())[:4]].tolist()
-            rows = zip(bounds, concepts, strict=True)
-            return {
-                (*b, concept) for b, concept in rows if documents[b[0]] % FOLDS == CHOOSING_FOLD
-            }
+        def held_out(spans: Records, concepts: list[int]) -> set[tuple[int, ...]]:
+            rows = zip(spans.tolist(), concepts, strict=True)
+            return {(*s[:4], c) for s, c in rows if documents[s[0]] % FOLDS == _CHOOSING_FOLD}
 
         spans, ids = gold_spans(data.batch, data.documents)
         gold = held_out(spans, [data.index.number_of(each) for each in ids])
@@ -111,15 +114,16 @@ class Bert:
 
     def save(self, folder: Path) -> None:
         self.dictionary.save(folder)
-        (folder / _RULE_FILE).write_text(json.dumps({"rule": self.rule}), encoding="utf-8")
+        save_record(folder, "merge", {"rule": self.rule})
 
     @classmethod
     def load(cls, part: StoredPart, settings: BertSettings) -> Self:
         assert part.head
-        choice = json.loads((part.folder / _RULE_FILE).read_text(encoding="utf-8"))
-        return cls(part.head, choice["rule"], Dictionary.load(part, settings.dictionary))
+        return cls(
+            part.head, part.record("merge")["rule"], Dictionary.load(part, settings.dictionary)
+        )
 
 
-def _by_id_head(reading: Array, index: Index) -> _Votes:
+def _by_id_head(reading: Records, index: Index) -> _Votes:
     is_id = reading["concept_probability"] > reading["nil_probability"]
     return _Votes(index.numbers_of(reading["concept"] * is_id), reading["concept_probability"])

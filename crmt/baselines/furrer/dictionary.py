@@ -12,23 +12,22 @@ from crmt.baselines.furrer.rules import Rules, default_rules
 from crmt.components.context import TrainingContext
 from crmt.components.iobes import covered_tokens
 from crmt.components.spans import LinkedSpans, whole_spans
-from crmt.components.stored import StoredPart
+from crmt.components.stored import StoredPart, save_record
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Mask, Records
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import EXACT
 from crmt.ontology.memory import Lexicons
 from crmt.sets import value_for
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 from crmt.text.words import describe_words
 
-_RULES_FILE = "dictionary.json"
-# By fit. These rank matches; they are not probabilities.
+# One for each kind of fit. They rank matches; they are not probabilities.
 _SCORES = np.array([0.7, 0.8, 0.9, 1.0])
 
 
-class DictionarySettings(Settings):
+class DictionarySettings(ComponentSettings):
     name: Literal["dictionary"] = "dictionary"
     sets: dict[str, Rules] = Field(default_factory=dict)
 
@@ -78,14 +77,14 @@ class Dictionary:
         return LinkedSpans.at(spans, hits["concept"], _SCORES[hits["fit"]], None)
 
     def save(self, folder: Path) -> None:
-        (folder / _RULES_FILE).write_text(self.rules.model_dump_json(), encoding="utf-8")
+        save_record(folder, "dictionary", self.rules.model_dump())
 
     @classmethod
     def load(cls, part: StoredPart, settings: DictionarySettings) -> Self:
-        return cls(Rules.model_validate_json((part.folder / _RULES_FILE).read_bytes()))
+        return cls(Rules.model_validate(part.record("dictionary")))
 
 
-def token_concepts(batch: Batch, matches: LinkedSpans) -> Array:
+def token_concepts(batch: Batch, matches: LinkedSpans) -> Ints:
     """Each token's concept under the longest match over it, or else the earliest; -1 if none."""
     longest_first = np.argsort(matches.spans["start"] - matches.spans["end"], kind="stable")
     tokens, numbers = covered_tokens(matches.spans[longest_first])
@@ -101,17 +100,15 @@ def _without(phrases: Phrases, stop_words: tuple[str, ...]) -> Phrases:
     return Phrases(phrases.starts[kept], phrases.ends[kept], phrases.keys.take(kept))
 
 
-def _best_of_each_span(hits: Array) -> Array:
+def _best_of_each_span(hits: Records) -> Records:
     ranks = (hits["concept"], ~hits["scope"], ~hits["fit"], hits["scope"] < EXACT)
     hits = hits[np.lexsort((*ranks, hits["end"], hits["start"]))]
     is_first = np.diff(hits["start"], prepend=-1) | np.diff(hits["end"], prepend=-1)
-    best: Array = hits[is_first != 0]
-    return best
+    return hits[is_first != 0]
 
 
-def _is_outermost(spans: Array) -> Array:
-    """Given spans by start and end."""
+def _is_outermost(spans: Records) -> Mask:
+    """Which spans lie inside no other. They are sorted by start and end."""
     starts, ends = spans["start"], spans["end"]
     reach = np.maximum.accumulate(np.append(0, ends))[:-1]
-    outermost: Array = (ends > reach) & (np.diff(starts, append=-1) != 0)
-    return outermost
+    return (ends > reach) & (np.diff(starts, append=-1) != 0)

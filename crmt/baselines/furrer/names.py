@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crmt.components.matches import known_words
+from crmt.components.neural.arrays import ranges
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table
-from crmt.jit.types import Array
+from crmt.jit.types import Array, Ints, Keys, Mask, Records
 from crmt.ontology.lexicon import BAG, SPELLED
 from crmt.text.batch import Batch
 from crmt.text.phrases import add_word
@@ -31,25 +32,25 @@ HIT = np.dtype(
 )
 
 
-class Keys(NamedTuple):
+class PhraseKeys(NamedTuple):
     """The fields of a Phrase, for many at once."""
 
-    cased: Array
-    folded: Array
-    loose: Array
-    bag: Array
+    cased: Keys
+    folded: Keys
+    loose: Keys
+    bag: Keys
 
-    def take(self, chosen: Array) -> "Keys":
-        return Keys(*(each[chosen] for each in self))
+    def take(self, chosen: Mask) -> "PhraseKeys":
+        return PhraseKeys(*(each[chosen] for each in self))
 
-    def followed_by(self, words: Array) -> "Keys":
-        return Keys(*_add_each(self, words))
+    def followed_by(self, words: Records) -> "PhraseKeys":
+        return PhraseKeys(*_add_each(self, words))
 
 
 class Phrases(NamedTuple):
-    starts: Array
-    ends: Array
-    keys: Keys
+    starts: Ints
+    ends: Ints
+    keys: PhraseKeys
 
 
 def phrases_of(batch: Batch, lexicon: Table) -> Phrases:
@@ -59,11 +60,11 @@ def phrases_of(batch: Batch, lexicon: Table) -> Phrases:
     singles = np.flatnonzero(is_word)
     parts = [(singles, singles + 1, *_keys_of(words, numbers[singles])), *_longer(batch, lexicon)]
     starts, ends, *keys = map(np.concatenate, zip(*parts, strict=True))
-    return Phrases(starts, ends, Keys(*keys))
+    return Phrases(starts, ends, PhraseKeys(*keys))
 
 
-def _keys_of(words: Array, numbers: Array) -> Keys:
-    return Keys(*(words[field][numbers] for field in Keys._fields))
+def _keys_of(words: Records, numbers: Ints) -> PhraseKeys:
+    return PhraseKeys(*(words[field][numbers] for field in PhraseKeys._fields))
 
 
 def _longer(batch: Batch, lexicon: Table) -> Iterator[tuple[Array, ...]]:
@@ -88,7 +89,7 @@ def _longer(batch: Batch, lexicon: Table) -> Iterator[tuple[Array, ...]]:
         keys = keys.take(on)
 
 
-def look_up(phrases: Phrases, lexicon: Table, *, by_stems: bool) -> Array:
+def look_up(phrases: Phrases, lexicon: Table, *, by_stems: bool) -> Records:
     """A HIT record for each way in which a phrase is a name."""
     keys = phrases.keys
     routes = [
@@ -112,12 +113,10 @@ def look_up(phrases: Phrases, lexicon: Table, *, by_stems: bool) -> Array:
     return np.concatenate(found)
 
 
-def _entries_under(table: Table, keys: Array) -> tuple[Array, Array]:
+def _entries_under(table: Table, keys: Keys) -> tuple[Ints, Records]:
     """The entries that have one of the keys, and beside each the number of that key."""
     slots = ((keys >> 32) * np.uint64(len(table.buckets) - 1) >> 32).astype(np.int64)
-    limits = table.buckets[slots + 1]
-    sizes = limits - table.buckets[slots]
-    numbers = np.arange(len(keys)).repeat(sizes)
-    places = np.arange(len(numbers)) + (limits - sizes.cumsum())[numbers]
-    is_right = table.entries["key"][places] == keys[numbers]
-    return numbers[is_right], table.entries[places[is_right]]
+    starts = table.buckets[slots]
+    rows, numbers = ranges(starts, table.buckets[slots + 1] - starts)
+    is_right = table.entries["key"][rows] == keys[numbers]
+    return numbers[is_right], table.entries[rows[is_right]]

@@ -1,18 +1,22 @@
 """How strictly the dictionary matches the names of each set."""
 
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import yaml
 from pydantic import Field
 
 from crmt.baselines.furrer.names import BY_STEMS, EXACTLY, LOOSELY
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Mask, Records
 from crmt.ontology.lexicon import DERIVED, EXACT
 from crmt.sets import value_for
 from crmt.settings import Settings
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED
 from crmt.text.words import CAPITALISED, LOWER, NUMBER, STOP
+
+SET_DEFAULTS = yaml.safe_load(Path(__file__).with_name("sets.yaml").read_bytes())
 
 # In characters. Short words share stems by chance, as "test" and "testis" do, and together
 # they spell symbols, as "is a" spells "ISA".
@@ -21,7 +25,7 @@ _LONG_WORD = 4
 
 
 class Rules(Settings):
-    """docs/joint.md explains each."""
+    """One set's matching rules, which docs/joint.md explains."""
 
     stemming: bool = True
     synonyms: Literal["exact", "all"] = "exact"
@@ -32,7 +36,7 @@ class Rules(Settings):
     stop_words: tuple[str, ...] = ()
     nested: bool = False
 
-    def allow(self, batch: Batch, hits: Array) -> Array:
+    def allow(self, batch: Batch, hits: Records) -> Mask:
         """Which HIT records are matches."""
         tokens, starts, ends, fits = batch.tokens, hits["start"], hits["end"], hits["fit"]
         first, last = tokens[starts], tokens[ends - 1]
@@ -42,7 +46,7 @@ class Rules(Settings):
         has_long_word = (
             np.maximum(*(end["end"] - end["start"] for end in (first, last))) >= _LONG_WORD
         )
-        allowed: Array = (
+        allowed: Mask = (
             (lengths >= self.shortest)
             & (np.maximum(first["kind"], last["kind"]) <= NUMBER)
             & ((fits > BY_STEMS) | (lengths >= _SHORTEST_STEMMED))
@@ -57,41 +61,15 @@ class Rules(Settings):
             allowed &= ~is_inner[starts] & ~is_inner[ends]
         return allowed
 
-    def _suits_case(self, hits: Array, case: Array, lengths: Array) -> Array:
+    def _suits_case(self, hits: Records, case: Ints, lengths: Ints) -> Mask:
         is_single = hits["end"] - hits["start"] == 1
         is_plain = is_single & ((case == LOWER) | (case == CAPITALISED))
         has_case = (hits["fit"] == EXACTLY) | hits["is_lower"] & is_plain
         # Neither small letters nor a variant stand for a symbol: "mouse" is not "MICE".
         is_doubtful = is_single & ((case == LOWER) | (hits["fit"] <= LOOSELY))
-        suits: Array = has_case | ~(is_doubtful | (lengths <= self.cased_up_to))
-        return suits
-
-
-# These and the rules below were chosen on CRAFT's training articles.
-_STOP_WORDS = {
-    "CHEBI": "acid amino base buffer group lead nucleus retinal",
-    "GO_BP": "conjugated digested growth pigment segment sensitive",
-    "GO_CC": "assembled capsule collagen mucus synapsis",
-    "MOP": "coordinate coordinated coordination cycling electron hydrogen reduce reduced "
-    "reduction sulfate",
-    "NCBITaxon": "all ata blue california chimera class family fig flag marrow order prominent "
-    "stem this white",
-    "PR": "fig for had has map mice not rna rod sds this was",
-    "SO": "assembly deficiency double downstream homologous read reagent single upstream",
-    "UBERON": "central extension finally flanking mediated organization projection scale segment "
-    "testing truncated ventral",
-}
-_RULES = {
-    "CHEBI": Rules(stemming=False),
-    "GO_MF": Rules(implied="activity"),
-    "NCBITaxon": Rules(stemming=False, synonyms="all"),
-    "PR": Rules(stemming=False, cased_up_to=2, whole_words=False),
-    "SO": Rules(stemming=False, shortest=2),
-}
+        return has_case | ~(is_doubtful | (lengths <= self.cased_up_to))
 
 
 def default_rules(set_name: str) -> Rules:
-    """An extension set has the rules of its core set."""
-    core = set_name.upper().removesuffix("_EXT")
-    stop_words = tuple(value_for(core, _STOP_WORDS, "").split())
-    return value_for(core, _RULES, Rules()).model_copy(update={"stop_words": stop_words})
+    by_set = {n: v for names, v in SET_DEFAULTS["dictionary"].items() for n in names.split(", ")}
+    return Rules.model_validate(value_for(set_name, by_set, {}))

@@ -29,13 +29,13 @@ from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Ints, Keys, Mask, Records
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 
 _SAMPLED_STRETCH = 8
 
 
-class FastCrfSettings(Settings):
+class FastCrfSettings(ComponentSettings):
     name: Literal["fast-crf"]
     l1: float = Field(default=0.2, ge=0)
     l2: float = Field(default=0.5, ge=0)

@@ -1,1 +1,1 @@
-"""What the PyTorch models share. Only `extra` may be imported without torch."""
+"""What the PyTorch models share. `arrays`, `batching` and `extra` need no torch."""

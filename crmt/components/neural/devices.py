@@ -9,7 +9,7 @@ def best_device() -> torch.device:
 
 
 def mixed_precision(device: torch.device, *, training: bool) -> torch.autocast:
-    """bfloat16 where the hardware has it. On a CPU only to train, so that answers stay exact."""
+    """Autocast to bfloat16 where supported; on a CPU only to train, so answers stay exact."""
     if device.type == "cuda":
         enabled = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

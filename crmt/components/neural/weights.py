@@ -63,8 +63,6 @@ class Checkpoint:
 
 def _write(path: Path, tensors: Mapping[str, torch.Tensor]) -> None:
     # Copied, because safetensors refuses tensors that share memory, as an LSTM's do on a GPU.
-    copies = {
-        name: each.detach().to("cpu", copy=True).contiguous() for name, each in tensors.items()
-    }
+    copies = {k: each.detach().to("cpu", copy=True).contiguous() for k, each in tensors.items()}
     with atomic_file(path) as scratch:
         save_file(copies, scratch)

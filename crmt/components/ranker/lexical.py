@@ -19,11 +19,11 @@ from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 
 
-class LexicalSettings(Settings):
+class LexicalSettings(ComponentSettings):
     name: Literal["lexical"]
     trees: int = Field(default=60, ge=1)
     threshold: float = Field(default=0.03, gt=0, lt=1)

@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 
 
-class RankerSettings(Settings):
+class RankerSettings(ComponentSettings):
     name: Literal["ranker"]
     trees: int = Field(default=120, ge=1)
     learning_rate: float = Field(default=0.1, gt=0)

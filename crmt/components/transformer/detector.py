@@ -9,19 +9,19 @@ from crmt.components.stored import StoredPart
 from crmt.components.tags import tags_to_spans
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.readings import Head
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 
 
-class TransformerSettings(Settings):
+class TransformerSettings(ComponentSettings):
     name: Literal["transformer"]
 
 
 @dataclass(frozen=True)
 class Transformer:
-    """All that it learned is in the encoder's part of the model."""
+    """A detector whose weights are all in the encoder's part of the model."""
 
     head: Head
 
@@ -32,7 +32,7 @@ class Transformer:
         assert data.head
         return cls(data.head)
 
-    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
         tags = self.head(batch)["tags"]
         return tags_to_spans(tags.argmax(1), batch.arrays.sentences, tags.max(1))
 

@@ -1,16 +1,16 @@
-"""What a transformer's heads add to the ranker's features on each candidate."""
+"""The extra features that a transformer's heads give the ranker."""
 
 import numpy as np
 
 from crmt.components import iobes, tags
 from crmt.components.ranker.features import CandidatePool
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask, Records
 from crmt.ontology.index import Index
 from crmt.text.batch import Batch
 
 
-def head_features(batch: Batch, index: Index, reading: Array, pool: CandidatePool) -> Array:
-    """A row for each candidate. Each column speaks for it the more, the higher it is.
+def head_features(batch: Batch, index: Index, reading: Records, pool: CandidatePool) -> Floats:
+    """A row for each candidate. In every column, higher favours the candidate.
 
     A saved ranker knows the columns by position.
     """
@@ -19,10 +19,9 @@ def head_features(batch: Batch, index: Index, reading: Array, pool: CandidatePoo
     tokens, owners = iobes.covered_tokens(spans)
     in_gap = (spans["gap_start"][owners] <= tokens) & (tokens < spans["gap_end"][owners])
 
-    def mean(values: Array, where: Array = ~in_gap) -> Array:
+    def mean(values: Floats, where: Mask = ~in_gap) -> Floats:
         sums = np.bincount(owners[where], values[where], len(spans))
-        means: Array = sums / np.bincount(owners[where], minlength=len(spans)).clip(1)
-        return means
+        return sums / np.bincount(owners[where], minlength=len(spans)).clip(1)
 
     in_mention = (reading["tags"][:, [tags.BEGIN, tags.INSIDE]].sum(1) + 1) / 2
     in_mention -= reading["iobes"][:, iobes.OUTSIDE] / 2
@@ -42,12 +41,11 @@ def head_features(batch: Batch, index: Index, reading: Array, pool: CandidatePoo
     return np.stack(columns, axis=1).astype(np.float32)
 
 
-def whole_probabilities(reading: Array, starts: Array, ends: Array) -> Array:
-    """That the tokens of each range are exactly a mention: their least likely tag's."""
+def whole_probabilities(reading: Records, starts: Ints, ends: Ints) -> Floats:
+    """The probability that each range is exactly a mention: that of its least likely tag."""
     scores = reading["iobes"]
     least = np.minimum(scores[starts, iobes.BEGIN], scores[ends - 1, iobes.END])
     for step in range(1, (ends - starts).max(initial=0) - 1):
         longer = np.flatnonzero(starts + step < ends - 1)
         least[longer] = np.minimum(least[longer], scores[starts[longer] + step, iobes.INSIDE])
-    whole: Array = np.where(ends - starts == 1, scores[starts, iobes.SINGLE], least)
-    return whole
+    return np.where(ends - starts == 1, scores[starts, iobes.SINGLE], least)

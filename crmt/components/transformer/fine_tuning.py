@@ -19,7 +19,7 @@ from crmt.components.transformer.pretrained import read_pretrained
 from crmt.components.transformer.settings import EncoderSettings
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.jit.types import Array
+from crmt.jit.types import Ints
 from crmt.storage.atomic import atomic_folder
 from crmt.text.batch import Batch
 
@@ -61,8 +61,8 @@ def fine_tune(gold: Gold, settings: EncoderSettings, seed: int, folder: Path, ta
     checkpoint.discard()
 
 
-def _labels(batch: Batch, documents: Sequence[Document], concepts: Sequence[str]) -> Array:
-    """A row for each kind of head."""
+def _labels(batch: Batch, documents: Sequence[Document], concepts: Sequence[str]) -> Ints:
+    """Each token's tag, IOBES tag and concept label, as three rows."""
     spans, ids = gold_spans(batch, documents)
     simple, kept = iobes.simplify(spans)
     numbers = {concept: number for number, concept in enumerate(concepts, start=1)}
@@ -75,7 +75,7 @@ def _labels(batch: Batch, documents: Sequence[Document], concepts: Sequence[str]
 
 
 def _optimiser(network: Network) -> torch.optim.Optimizer:
-    """Its groups are the pretrained weights and the new ones."""
+    """AdamW with two groups: the pretrained weights and the new ones."""
     old = list(network.encoder.parameters())
     new = [each for name, each in network.named_parameters() if not name.startswith("encoder.")]
     return torch.optim.AdamW([{"params": old}, {"params": new}], weight_decay=0.01, fused=True)
@@ -84,7 +84,7 @@ def _optimiser(network: Network) -> torch.optim.Optimizer:
 def _train(
     network: Network,
     pieces: Pieces,
-    labels: Array,
+    labels: Ints,
     settings: EncoderSettings,
     seed: int,
     optimiser: torch.optim.Optimizer,

@@ -51,9 +51,8 @@ class Network(nn.Module):
             torch.from_numpy(array).to(device) for array in inputs
         )
         embedded = self.encoder.get_input_embeddings()(ids) + self.piece_shapes(shapes)
-        states = self.encoder(inputs_embeds=embedded, attention_mask=is_real.long())[0].flatten(
-            0, 1
-        )
+        mask = is_real.long()
+        states = self.encoder(inputs_embeds=embedded, attention_mask=mask)[0].flatten(0, 1)
         pooled = (states.index_select(0, firsts) + states.index_select(0, lasts)) / 2
         vectors = self.dropout(pooled + self.token_shapes(token_shapes))
         heads = dict(zip(self.concepts, self.heads, strict=True))
@@ -68,12 +67,10 @@ class Network(nn.Module):
         return [len(tags.TAGS), len(iobes.TAGS), 1 + len(self.concepts[name])]
 
     def _own_layers(self) -> nn.Module:
-        return nn.ModuleDict(
-            {name: own for name, own in self.named_children() if name != "encoder"}
-        )
+        return nn.ModuleDict({key: own for key, own in self.named_children() if key != "encoder"})
 
     def save(self, folder: Path) -> None:
-        """In half precision, which halves the model; the network is of no use afterwards."""
+        """Save in half precision. This converts the weights in place, so train no further."""
         heads = {"concepts": self.concepts, "window": self.window}
         (folder / _HEADS_FILE).write_text(json.dumps(heads), encoding="utf-8")
         self.tokeniser.save(str(folder / _TOKENISER_FILE), pretty=False)

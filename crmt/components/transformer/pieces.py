@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Tokenizer
 
-from crmt.jit.types import Array
+from crmt.components.neural.arrays import ranges
+from crmt.jit.types import Ints, Mask, Records
 from crmt.text.batch import Batch
 from crmt.text.tokens import NEW_PARAGRAPH
 from crmt.text.words import UPPER
@@ -21,14 +22,14 @@ WINDOW = np.dtype([("start", "i8"), ("own_start", "i8"), ("own_end", "i8"), ("en
 
 
 class Inputs(NamedTuple):
-    ids: Array
+    ids: Ints
     """A row for each window."""
-    shapes: Array
-    is_real: Array
-    firsts: Array
+    shapes: Ints
+    is_real: Mask
+    firsts: Ints
     """For each of the windows' own tokens, its first piece in the flattened rows."""
-    lasts: Array
-    token_shapes: Array
+    lasts: Ints
+    token_shapes: Ints
 
 
 class Pieces:
@@ -62,8 +63,8 @@ class Pieces:
     def room(self, window: int) -> int:
         return window - len(self._before) - len(self._after)
 
-    def reading_windows(self, window: int) -> Array:
-        """They overlap, so that no token is read without what stands on both sides of it."""
+    def reading_windows(self, window: int) -> Records:
+        """Windows that overlap, so that each token is read with context on both sides."""
         room = self.room(window)
         margin = room // 8
         rows = []
@@ -77,8 +78,8 @@ class Pieces:
                 own_start = own_end
         return np.array(rows, WINDOW)
 
-    def training_windows(self, window: int, generator: np.random.Generator) -> Array:
-        """They are as many, but begin elsewhere, each time."""
+    def training_windows(self, window: int, generator: np.random.Generator) -> Records:
+        """Windows that do not overlap. Each call gives as many, at a new random offset."""
         room = self.room(window)
         rows = []
         for first, last in pairwise(self._documents.tolist()):
@@ -88,25 +89,24 @@ class Pieces:
             rows += [(start, start, end, end) for start, end in pairwise(cuts.tolist())]
         return np.array(rows, WINDOW)
 
-    def inputs(self, windows: Array) -> tuple[Inputs, Array]:
+    def inputs(self, windows: Records) -> tuple[Inputs, Ints]:
         """What the network takes for some windows, and the tokens that it answers for."""
         lengths, lead = windows["end"] - windows["start"], len(self._before)
         steps = np.arange(lead + lengths.max() + len(self._after)) - lead
         is_text = (steps >= 0) & (steps < lengths[:, None])
-        places = (windows["start"][:, None] + steps) * is_text
-        ids = self._ids[places] * is_text
+        positions = (windows["start"][:, None] + steps) * is_text
+        ids = self._ids[positions] * is_text
         ids[:, :lead] = self._before
         for offset, special in enumerate(self._after):
             ids[np.arange(len(ids)), lead + lengths + offset] = special
         is_real = steps < lengths[:, None] + len(self._after)
         low, high = (np.searchsorted(self._firsts, windows[f]) for f in ("own_start", "own_end"))
-        rows = np.arange(len(windows)).repeat(high - low)
-        tokens = np.arange(len(rows)) + (high - np.cumsum(high - low))[rows]
+        tokens, rows = ranges(low, high - low)
         origins = rows * len(steps) + lead - windows["start"][rows]
         lasts = np.minimum(self._lasts[tokens], windows["end"][rows] - 1)
         return Inputs(
             ids,
-            self._shapes[places] * is_text,
+            self._shapes[positions] * is_text,
             is_real,
             origins + self._firsts[tokens],
             origins + lasts,
@@ -117,5 +117,5 @@ class Pieces:
 def special_pieces(tokeniser: Tokenizer) -> tuple[list[int], list[int]]:
     """What the encoder expects before and after a text."""
     encoding = tokeniser.encode("a")
-    own = [place for place, text in enumerate(encoding.sequence_ids) if text is not None]
+    own = [position for position, text in enumerate(encoding.sequence_ids) if text is not None]
     return encoding.ids[: own[0]], encoding.ids[own[-1] + 1 :]

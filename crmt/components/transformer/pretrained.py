@@ -61,13 +61,13 @@ def _read_tokeniser(name: str, config: Any) -> Tokenizer:
 
 
 def _is_cased(pieces: list[str]) -> bool:
-    """An uncased vocabulary may have capitals too, in signs and in markers such as [E1]."""
+    """Whether any piece is a capitalised word. Markers such as [E1] do not count."""
     return any(each.isascii() and each.isalpha() and each.istitle() for each in pieces)
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """No progress bars, and no word of a pretraining head that goes unused."""
+    """Silence progress bars, and the warning about an unused pretraining head."""
     level = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()

@@ -14,7 +14,7 @@ from crmt.components.transformer.network import Network
 from crmt.components.transformer.pieces import Pieces
 from crmt.components.transformer.readings import READING, Head
 from crmt.jit.hashing import key_of
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Keys, Records
 from crmt.text.batch import Batch
 
 _PIECES_AT_ONCE = {"cpu": 2**11, "cuda": 2**15}
@@ -33,18 +33,18 @@ class Reader:
             np.array([key_of(concept) for concept in self._network.concepts[name]], np.uint64)
             for name in self._sets
         ]
-        self._readings: WeakKeyDictionary[Batch, list[Array]] = WeakKeyDictionary()
+        self._readings: WeakKeyDictionary[Batch, list[Records]] = WeakKeyDictionary()
 
     def heads(self) -> list[Head]:
         """One for each of the sets."""
         return [partial(self._reading, number) for number in range(len(self._sets))]
 
-    def _reading(self, number: int, batch: Batch) -> Array:
+    def _reading(self, number: int, batch: Batch) -> Records:
         if batch not in self._readings:
             self._readings[batch] = self.read(batch)
         return self._readings[batch][number]
 
-    def read(self, batch: Batch) -> list[Array]:
+    def read(self, batch: Batch) -> list[Records]:
         readings = [np.zeros(len(batch.tokens), READING) for _ in self._sets]
         if not len(batch.tokens):
             return readings
@@ -61,7 +61,7 @@ class Reader:
         return readings
 
 
-def _summarise(logits: Sequence[torch.Tensor], keys: Array) -> Array:
+def _summarise(logits: Sequence[torch.Tensor], keys: Keys) -> Records:
     tags, iobes, ids = (each.softmax(1) for each in logits)
     reading = np.zeros(len(ids), READING)
     reading["tags"], reading["iobes"] = _rounded(tags), _rounded(iobes)
@@ -74,6 +74,5 @@ def _summarise(logits: Sequence[torch.Tensor], keys: Array) -> Array:
     return reading
 
 
-def _rounded(probabilities: torch.Tensor) -> Array:
-    rounded: Array = probabilities.cpu().numpy().round(_DECIMALS)
-    return rounded
+def _rounded(probabilities: torch.Tensor) -> Floats:
+    return probabilities.cpu().numpy().round(_DECIMALS)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.text.batch import Batch
 
 READING = np.dtype(
@@ -17,7 +17,7 @@ READING = np.dtype(
     ]
 )
 
-Head = Callable[[Batch], Array]
+Head = Callable[[Batch], Records]
 """Gives a READING for each token of a batch."""
 
 FOLDS = 3

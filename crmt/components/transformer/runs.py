@@ -12,7 +12,7 @@ from crmt.components.training_set import Gold, corpus_fingerprint
 from crmt.components.transformer.readings import FOLDS, READING
 from crmt.components.transformer.settings import EncoderSettings
 from crmt.errors import CrmtError
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.storage.atomic import atomic_file
 from crmt.storage.checksums import fingerprint
 from crmt.text.batch import Batch
@@ -32,9 +32,9 @@ def tuned_encoder(gold: Gold, settings: EncoderSettings, context: TrainingContex
         return _tuned(gold, settings, context.seed, folder)
 
 
-def blind_readings(
+def held_out_readings(
     gold: Gold, fold: int, settings: EncoderSettings, context: TrainingContext
-) -> dict[str, Array]:
+) -> dict[str, Records]:
     """For each set, a fold's documents as they are read by an encoder that did not see them."""
     texts = [document.text for document in next(iter(gold.values()))]
     if len(texts) < FOLDS:
@@ -58,7 +58,7 @@ def blind_readings(
         return dict(zip(sorted(gold), archive["arr_0"], strict=True))
 
 
-def join_folds(readings: Mapping[int, Array], batch: Batch) -> Array:
+def join_folds(readings: Mapping[int, Records], batch: Batch) -> Records:
     """One set's readings of all the training documents. Those of other folds are left at zero."""
     joined = np.zeros(len(batch.tokens), READING)
     for fold, reading in readings.items():

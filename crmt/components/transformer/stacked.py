@@ -1,4 +1,4 @@
-"""The `fast` recipe with a transformer beside its CRF: the ranker hears both."""
+"""The `fast` recipe with a transformer beside its CRF: the ranker weighs the spans of both."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,17 +17,17 @@ from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.features import head_features, whole_probabilities
 from crmt.components.transformer.readings import Head
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
 
 _LEAST_PROBABILITY = 0.02
 _LONGEST_SPAN = 16
 
 
-class StackedSettings(Settings):
+class StackedSettings(ComponentSettings):
     name: Literal["stacked"]
     crf: FastCrfSettings = FastCrfSettings(name="fast-crf")
     ranker: RankerSettings = RankerSettings(name="ranker", trees=200)
@@ -72,22 +72,21 @@ class Stacked:
         return cls(part.head, FastCrf.load(part, settings.crf), Ranker.load(part))
 
 
-def pool_spans(batch: Batch, crf_spans: Array, reading: Array) -> Array:
+def pool_spans(batch: Batch, crf_spans: Records, reading: Records) -> Records:
     """The spans of both, each with the mean of their two probabilities."""
     both = np.concatenate([crf_spans, _head_spans(batch, reading)])
     keys = both["start"].astype(np.int64) << 32 | both["end"]
     _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
-    pooled: Array = both[firsts]
+    pooled: Records = both[firsts]
     pooled["probability"] = np.bincount(numbers, both["probability"] / 2, len(firsts))
     return pooled
 
 
-def _head_spans(batch: Batch, reading: Array) -> Array:
+def _head_spans(batch: Batch, reading: Records) -> Records:
     opens = reading["iobes"][:, [iobes.BEGIN, iobes.SINGLE]].max(1)
     starts = np.flatnonzero(opens >= _LEAST_PROBABILITY).repeat(_LONGEST_SPAN)
     ends = starts + np.arange(len(starts)) % _LONGEST_SPAN + 1
     fits = ends <= batch.arrays.sentences[batch.tokens["sentence"][starts] + 1]
     starts, ends = starts[fits], ends[fits]
     spans = whole_spans(starts, ends, whole_probabilities(reading, starts, ends))
-    likely: Array = spans[spans["probability"] >= _LEAST_PROBABILITY]
-    return likely
+    return spans[spans["probability"] >= _LEAST_PROBABILITY]

@@ -1,32 +1,45 @@
-"""For each detector: what its trials share, and how one learns from a part of it."""
+"""What a set's trials share, and how a trial learns from a part of it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
-from crmt.baselines.boguslav.crf.detector import Material, PaperCrf
-from crmt.baselines.boguslav.crf.settings import CrfSettings
 from crmt.components.context import TrainingContext
 from crmt.components.tags import tags_to_spans
 from crmt.components.training_set import TrainingSet
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Mask
 from crmt.ontology.index import Index
 from crmt.ontology.terms import Ontology
 from crmt.pipeline.annotator import Annotator
 from crmt.pipeline.recogniser import Recogniser
+from crmt.recipes.components import COMPONENTS, component_class
 from crmt.recipes.recipe import Recipe
 from crmt.storage.checksums import fingerprint
-from crmt.study.tuning.scores import Marks
+from crmt.study.tuning.scores import Tagging
 from crmt.text.batch import Batch
 
 
-class Attempt(NamedTuple):
-    found: Marks
+class TunableDetector(Protocol):
+    """The class of a detector that a search tries without its linker."""
+
+    def feature_settings(self, settings: Any) -> dict[str, Any]:
+        """The settings that shape its features. With `names`, it needs the vocabulary."""
+
+    def prepare(self, data: TrainingSet, settings: Any, context: TrainingContext) -> Any:
+        """The features of all the documents."""
+
+    def trial(
+        self, prepared: Any, settings: Any, training: Mask, seed: int, watch: bool
+    ) -> Iterator[tuple[Ints, int, bool]]:
+        """Learn from the marked sentences. Yield tags, the epoch, and whether it is the last."""
+
+
+class Prediction(NamedTuple):
+    found: Tagging
     epoch: int = 1
     is_final: bool = True
 
@@ -36,81 +49,51 @@ class Shared:
     """One set's features, worked out once. A trial reads no file."""
 
     features: Any
-    gold: Marks
-    documents: Array
-    """Each token's."""
-    sentences: Array
+    gold: Tagging
+    documents: Ints
+    """Each token's document."""
+    sentences: Ints
 
-    def sentences_in(self, documents: Array) -> Array:
-        is_inside: Array = documents[self.documents[self.sentences[:-1]]]
-        return is_inside
+
+def _tunable(recipe: Recipe) -> TunableDetector | None:
+    name = recipe.sections[0].name
+    return component_class(name) if COMPONENTS[name].tuned == "alone" else None
 
 
 def feature_kind(recipe: Recipe) -> str:
-    """Equal for the recipes of one search that can share their features."""
-    if not isinstance(recipe.detector, BiLstmSettings):
-        return ""
-    from crmt.baselines.boguslav.bilstm.training import PREPARED_FOR
-
-    return fingerprint([getattr(recipe.detector, name) for name in PREPARED_FOR])
+    """A key that is equal for the recipes of one search that can share their features."""
+    detector = _tunable(recipe)
+    return fingerprint(detector.feature_settings(recipe.detector)) if detector else ""
 
 
 def share(corpus: Corpus, name: str, documents: Sequence[Document], recipe: Recipe) -> Shared:
-    settings = recipe.detector
+    detector = _tunable(recipe)
     # The largest ontologies take longer to index than several trials take to run.
-    if isinstance(settings, CrfSettings) or not getattr(settings, "names", True):
+    if detector and not detector.feature_settings(recipe.detector).get("names"):
         index = Index.build(Ontology({}))
     else:
         index = corpus.vocabulary(name).index()[0]
     data = TrainingSet.of(name, documents, index)
+    # With a linker, features draw on the training mentions and so differ by fold.
     features: Any = name, documents, index
-    if isinstance(settings, CrfSettings):
+    if detector:
         data = replace(data, treebank=corpus.treebank(each.id for each in documents))
-        features = Material.of(data, TrainingContext(recipe.seed))
-    elif isinstance(settings, BiLstmSettings):
-        from crmt.baselines.boguslav.bilstm.training import prepare
-
-        features = prepare(data, settings)
+        features = detector.prepare(data, recipe.detector, TrainingContext(recipe.seed))
     batch = data.batch
-    gold = Marks.of(batch, documents)
+    gold = Tagging.of(batch, documents)
     return Shared(features, gold, batch.tokens["document"].copy(), batch.arrays.sentences)
 
 
-def learn(shared: Shared, recipe: Recipe, held_out: Array, *, watch: bool) -> Iterator[Attempt]:
-    """Train on the other documents, and mark those held out: after each epoch, if watched."""
-    settings = recipe.detector
-    if isinstance(settings, BiLstmSettings):
-        yield from _learn_bilstm(shared, settings, recipe.seed, held_out, watch)
-    elif isinstance(settings, CrfSettings):
-        allowed = shared.sentences_in(~held_out)
-        crf = PaperCrf.fit_to(shared.features, allowed, settings, recipe.seed)
-        tags, _ = crf.tag(shared.features.features)
-        yield Attempt(Marks(tags, tags_to_spans(tags, shared.sentences)))
-    else:
-        yield Attempt(_learn_whole(shared, recipe, held_out))
-
-
-def _learn_bilstm(
-    shared: Shared, settings: BiLstmSettings, seed: int, held_out: Array, watch: bool
-) -> Iterator[Attempt]:
-    from crmt.baselines.boguslav.bilstm.training import count_epochs, epochs, predict_tags
-
-    is_held_out = shared.sentences_in(held_out)
-    taught = np.flatnonzero(~is_held_out)
-    last = count_epochs(shared.features, settings, taught)
-    for epoch, network in epochs(shared.features, settings, taught, seed, None):
-        if watch or epoch == last:
-            tags = predict_tags(network, shared.features, np.flatnonzero(is_held_out))
-            marks = Marks(tags, tags_to_spans(tags, shared.sentences))
-            yield Attempt(marks, epoch, is_final=epoch == last)
-
-
-def _learn_whole(shared: Shared, recipe: Recipe, held_out: Array) -> Marks:
-    """Features that draw on the training mentions differ by fold, so only the index is shared."""
+def learn(shared: Shared, recipe: Recipe, held_out: Mask, *, watch: bool) -> Iterator[Prediction]:
+    """Train on the other documents, and tag those held out: after each epoch, if watched."""
+    if detector := _tunable(recipe):
+        is_training = ~held_out[shared.documents[shared.sentences[:-1]]]
+        steps = detector.trial(shared.features, recipe.detector, is_training, recipe.seed, watch)
+        for tags, epoch, is_final in steps:
+            yield Prediction(Tagging(tags, tags_to_spans(tags, shared.sentences)), epoch, is_final)
+        return
     name, documents, index = shared.features
-    taught = [documents[number] for number in np.flatnonzero(~held_out)]
-    recogniser = Recogniser.fit(
-        TrainingSet.of(name, taught, index), recipe, TrainingContext(recipe.seed)
-    )
+    data = TrainingSet.of(name, [documents[n] for n in np.flatnonzero(~held_out)], index)
+    recogniser = Recogniser.fit(data, recipe, TrainingContext(recipe.seed))
     annotated = list(Annotator((name,), {name: recogniser}, {}).annotate_many(documents))
-    return Marks.of(Batch([each.text for each in documents]), annotated)
+    yield Prediction(Tagging.of(Batch([each.text for each in documents]), annotated))

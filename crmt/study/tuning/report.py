@@ -20,7 +20,7 @@ _STYLES = {"finished": ("o", "tab:blue"), "stopped": ("x", "tab:gray"), "best": 
 
 
 def best_of(outcomes: Sequence[Outcome], metric: str) -> Outcome | None:
-    """Any trial that ran to its end ranks above those that were stopped. Of equals, the first."""
+    """The best trial. A finished one beats any that was stopped; of equals, the first."""
     scored = [outcome for outcome in outcomes if outcome.scores]
     return max(scored, key=lambda o: (o.status == "finished", o.scores[metric]), default=None)
 

@@ -45,7 +45,7 @@ class Results:
         return cls(folder)
 
     def outcome(self, trial: Trial) -> Outcome | None:
-        """None unless the trial has a result, so that one that failed is tried again."""
+        """The trial's stored result; None if it failed, so that it is tried again."""
         try:
             outcome = Outcome.model_validate_json(self.folder.read(_name(trial.set, trial.name)))
         except (FileNotFoundError, ValidationError):

@@ -9,40 +9,36 @@ import numpy as np
 from crmt.components.spans import gold_spans
 from crmt.components.tags import TAGS, spans_to_tags
 from crmt.document import Document
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Mask, Records
 from crmt.text.batch import Batch
 
 
-class Marks(NamedTuple):
+class Tagging(NamedTuple):
     """The mentions in a batch, gold or predicted."""
 
-    tags: Array
-    spans: Array
+    tags: Ints
+    spans: Records
     concepts: Sequence[str] | None = None
 
     @classmethod
-    def of(cls, batch: Batch, documents: Sequence[Document]) -> "Marks":
+    def of(cls, batch: Batch, documents: Sequence[Document]) -> "Tagging":
         spans, concepts = gold_spans(batch, documents)
         return cls(spans_to_tags(len(batch.tokens), spans), spans, concepts)
 
-    def within(self, tokens: Array, *, with_concepts: bool) -> set[Hashable]:
-        places = self.spans[["start", "gap_start", "gap_end", "end"]].tolist()
-        concepts = self.concepts if with_concepts and self.concepts else [""] * len(places)
-        return {pair for pair in zip(places, concepts, strict=True) if tokens[pair[0][0]]}
+    def within(self, tokens: Mask, *, with_concepts: bool) -> set[Hashable]:
+        bounds = self.spans[["start", "gap_start", "gap_end", "end"]].tolist()
+        concepts = self.concepts if with_concepts and self.concepts else [""] * len(bounds)
+        return {pair for pair in zip(bounds, concepts, strict=True) if tokens[pair[0][0]]}
 
 
-class Tally(NamedTuple):
+class Counts(NamedTuple):
     """For each tag, and for spans and concepts: the hits, and the number gold or predicted."""
 
     hits: Counter[str]
     totals: Counter[str]
 
-    @classmethod
-    def empty(cls) -> "Tally":
-        return cls(Counter(), Counter())
-
-    def plus(self, gold: Marks, found: Marks, tokens: Array) -> "Tally":
-        """This tally with the tokens that are marked in `tokens` added."""
+    def plus(self, gold: Tagging, found: Tagging, tokens: Mask) -> "Counts":
+        """These counts, plus those of the marked tokens."""
         hits, totals = self.hits.copy(), self.totals.copy()
         for number, tag in enumerate(TAGS):
             is_gold, is_found = gold.tags[tokens] == number, found.tags[tokens] == number
@@ -52,7 +48,7 @@ class Tally(NamedTuple):
             a, b = (each.within(tokens, with_concepts=kind == "concept") for each in (gold, found))
             hits[kind] += len(a & b)
             totals[kind] += len(a) + len(b)
-        return Tally(hits, totals)
+        return Counts(hits, totals)
 
     def scores(self) -> dict[str, float]:
         tags = [tag for tag in TAGS if self.totals[tag]]

@@ -1,14 +1,14 @@
 """A whole search: its plan, the trials that are still due, and then the winners' estimates."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from crmt.components.neural.extra import require_neural
-from crmt.components.training_set import corpus_fingerprint
+from crmt.components.training_set import Gold, corpus_fingerprint
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
 from crmt.errors import CrmtError
@@ -22,8 +22,6 @@ from crmt.study.tuning.space import Space, change
 from crmt.study.tuning.trials import ESTIMATE, Outcome, Trial
 
 logger = logging.getLogger(__name__)
-
-Gold = Mapping[str, Sequence[Document]]
 
 
 class Runner(Protocol):
@@ -136,9 +134,8 @@ class _Search:
         self._report(outcome.set)
 
     def _tried(self, name: str) -> list[Outcome]:
-        return [
-            self._outcomes[name][key] for key in self._trials[name] if key in self._outcomes[name]
-        ]
+        done = self._outcomes[name]
+        return [done[key] for key in self._trials[name] if key in done]
 
     def _report(self, name: str) -> None:
         folder, tried = self._results.folder, self._tried(name)

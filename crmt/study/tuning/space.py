@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from functools import reduce
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-import yaml
 from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
 from crmt.errors import CrmtError
-from crmt.formats._io.decoding import read_text
-from crmt.jit.types import Array
-from crmt.recipes.recipe import Recipe, describe_faults, read_recipe
+from crmt.jit.types import Mask
+from crmt.recipes.components import COMPONENTS
+from crmt.recipes.recipe import Recipe, describe_faults, find_yaml, read_recipe, read_yaml, value_at
 from crmt.settings import Settings
 from crmt.study.tuning.distributions import Distribution
 
@@ -30,12 +28,12 @@ Variation = Annotated[
 
 # The wheel carries the spaces inside this package. A checkout has them at its top.
 _FOLDERS = (Path(__file__).with_name("tune_spaces"), Path(__file__).parents[3] / "tune_spaces")
-_DETECTORS = ("crf", "bilstm", "fast-crf")
+_DETECTORS = tuple(name for name, each in COMPONENTS.items() if each.tuned)
 _MOST_TRIALS = 10_000
 
 
 class Validation(Settings):
-    """Always by document, so that no article is on both sides."""
+    """Splits by whole documents, so that no article is on both sides."""
 
     folds: int | None = Field(default=None, ge=2)
     held_out: float | None = Field(default=None, gt=0, lt=1)
@@ -51,7 +49,7 @@ class Validation(Settings):
             return f"{self.folds}-fold cross-validation"
         return f"{self.held_out:.0%} of the documents held out"
 
-    def splits(self, documents: int) -> list[Array]:
+    def splits(self, documents: int) -> list[Mask]:
         """For each round, whether each document is held out."""
         if documents < (self.folds or 2):
             raise CrmtError(f"{documents} documents are too few for {self}. Give more.")
@@ -122,7 +120,9 @@ class Space(Settings):
     @property
     def links(self) -> bool:
         """Whether trials train the linker too: `fast-crf` leaves the choice of spans to it."""
-        return bool(self.recipe.detector and self.recipe.detector.name == "fast-crf")
+        return any(
+            COMPONENTS[each.name].tuned == "with its linker" for each in self.recipe.sections
+        )
 
     def points(self) -> list[Values]:
         """Each trial's values: every combination of the lists, `samples` times with new draws."""
@@ -134,7 +134,7 @@ class Space(Settings):
             recipe = change(self.recipe, dict(zip(self.vary, drawn, strict=True)))
             # As the recipe understood them: to YAML, 1e-4 is a string.
             fields = recipe.model_dump(mode="json")
-            points.append({path: _section(fields, path.split(".")) for path in self.vary})
+            points.append({path: value_at(fields, path.split(".")) for path in self.vary})
         return points
 
 
@@ -143,7 +143,7 @@ def change(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
     fields = recipe.model_dump()
     for path, value in values.items():
         *parents, name = path.split(".")
-        section = _section(fields, parents)
+        section = value_at(fields, parents)
         if not isinstance(section, dict) or name not in section:
             choices = f" (it has {', '.join(section)})" if isinstance(section, dict) else ""
             raise ValueError(f"the recipe has no setting {path}{choices}")
@@ -154,28 +154,17 @@ def change(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
         raise ValueError(f"with {values}, {describe_faults(error)}") from error
 
 
-def _section(fields: Any, names: list[str]) -> Any:
-    return reduce(lambda at, name: at.get(name) if isinstance(at, dict) else None, names, fields)
-
-
 def read_space(name: str) -> Space:
     """A built-in space by its name, or a YAML file by its path."""
     folder = next(filter(Path.is_dir, _FOLDERS), _FOLDERS[0])
-    built_in = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-    path = built_in.get(name, Path(name))
-    if not path.is_file():
-        raise CrmtError(
-            f"there is no search space {name!r}. Give a YAML file, or: {', '.join(built_in)}."
-        )
+    path = find_yaml(name, folder, "search space")
     try:
-        fields = yaml.safe_load(read_text(path))
+        fields = read_yaml(path)
         if isinstance(fields, dict) and isinstance(base := fields.get("recipe"), str):
             beside = path.parent / base
             fields["recipe"] = read_recipe(str(beside) if beside.is_file() else base)
         space = Space.model_validate(fields)
         return space.model_copy(update={"recipe": space.recipe.with_full_paths()})
-    except yaml.YAMLError as error:
-        raise CrmtError(f"{path}: this is not YAML: {' '.join(str(error).split())}") from error
     except CrmtError as error:
         raise CrmtError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """One trial: a recipe, trained and scored on one set."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from crmt.errors import CrmtError
 from crmt.executor import peak_memory
 from crmt.recipes.recipe import Recipe
 from crmt.study.tuning.learners import Shared, learn
-from crmt.study.tuning.scores import Tally
+from crmt.study.tuning.scores import Counts
 from crmt.study.tuning.space import Validation, Values
 
 ESTIMATE = "estimate"
@@ -64,8 +65,8 @@ class Trial:
             return outcome.model_copy(update=changes | {"peak_memory": peak_memory()})
 
         try:
-            for step, tally, is_final in self._steps(shared):
-                steps = outcome.steps | {step: tally.scores()}
+            for step, counts, is_final in self._steps(shared):
+                steps = outcome.steps | {step: counts.scores()}
                 outcome = so_far(steps=steps, status="finished" if is_final else "stopped")
                 yield outcome
         except Exception as error:
@@ -77,17 +78,19 @@ class Trial:
             set=self.set, trial=self.name, values=self.values, status="failed", error=reason
         )
 
-    def _steps(self, shared: Shared) -> Iterator[tuple[int, Tally, bool]]:
+    def _steps(self, shared: Shared) -> Iterator[tuple[int, Counts, bool]]:
         """A step is a fold, or an epoch where there is just one split."""
         splits = self.validation.splits(self.document_count)
         by_epoch = len(splits) == 1
-        before = Tally.empty()
+        before = Counts(Counter(), Counter())
         for fold, held_out in enumerate(splits, start=1):
-            for attempt in learn(shared, self.recipe, held_out, watch=by_epoch and self.may_stop):
-                tally = before.plus(shared.gold, attempt.found, held_out[shared.documents])
-                is_final = attempt.is_final and fold == len(splits)
-                yield attempt.epoch if by_epoch else fold, tally, is_final
-            before = tally
+            for prediction in learn(
+                shared, self.recipe, held_out, watch=by_epoch and self.may_stop
+            ):
+                counts = before.plus(shared.gold, prediction.found, held_out[shared.documents])
+                is_final = prediction.is_final and fold == len(splits)
+                yield prediction.epoch if by_epoch else fold, counts, is_final
+            before = counts
 
 
 def _reset_peak_memory() -> None:

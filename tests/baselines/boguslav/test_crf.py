@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import crmt
 from crmt.baselines.boguslav.crf.decoding import decode
-from crmt.baselines.boguslav.crf.detector import Material, PaperCrf, features_of, templates_of
+from crmt.baselines.boguslav.crf.detector import Crf, features_of, templates_of
 from crmt.baselines.boguslav.crf.pos import PosTagger, tagged_tokens
 from crmt.baselines.boguslav.crf.settings import CrfSettings
 from crmt.baselines.boguslav.crf.training import compile_crf, draw_sentences, spell, train_crf
@@ -34,7 +34,7 @@ def data(toy_craft):
 
 @pytest.fixture(scope="module")
 def detector(data):
-    return PaperCrf.fit(data, SETTINGS, TrainingContext())
+    return Crf.fit(data, SETTINGS, TrainingContext())
 
 
 def words_of(batch, spans):
@@ -45,12 +45,12 @@ def words_of(batch, spans):
 @pytest.mark.parametrize("features", ["rich", "paper"])
 def test_compiled_weights_tag_as_crfsuite_does(data, features):
     settings = CrfSettings(name="crf", features=features, iterations=8)
-    tagger, known, _, tags = Material.of(data, TrainingContext())
+    tagger, known, _, tags = Crf.prepare(data, CrfSettings(name="crf"), TrainingContext())
     wanted = templates_of(settings, tagger)
     every = np.ones(len(known.sentences) - 1, bool)
     examples = spell(known, wanted, tags, every.cumsum() < 60)
     crf = train_crf(examples, settings)
-    compiled = PaperCrf(settings, tagger, *compile_crf(crf, examples.keys))
+    compiled = Crf(settings, tagger, *compile_crf(crf, examples.keys))
     found, confidence = compiled.tag(known)
 
     sentences = spell(known, wanted, tags, every).attributes
@@ -100,7 +100,7 @@ def test_a_very_long_sentence_does_not_overflow(detector, data):
 
 def test_saved_detectors_agree_and_share_the_work_on_a_batch(detector, data, tmp_path):
     detector.save(tmp_path)
-    loaded = PaperCrf.load(StoredPart(tmp_path, data.index), SETTINGS)
+    loaded = Crf.load(StoredPart(tmp_path, data.index), SETTINGS)
     batch = Batch([toy_article(TEST_IDS[0])[0]])
     spans = detector.predict(batch, data.lexicons)
     assert len(spans) > 10
@@ -110,10 +110,10 @@ def test_saved_detectors_agree_and_share_the_work_on_a_batch(detector, data, tmp
 
 
 def test_without_a_treebank_it_warns_and_still_learns(data, tmp_path, caplog):
-    PaperCrf.fit(replace(data, treebank=()), SETTINGS, TrainingContext()).save(tmp_path)
+    Crf.fit(replace(data, treebank=()), SETTINGS, TrainingContext()).save(tmp_path)
     assert "goes without parts of speech" in caplog.text
     batch = Batch(["These platelets divide slowly."])
-    spans = PaperCrf.load(StoredPart(tmp_path, data.index), SETTINGS).predict(batch, data.lexicons)
+    spans = Crf.load(StoredPart(tmp_path, data.index), SETTINGS).predict(batch, data.lexicons)
     assert words_of(batch, spans) == ["platelets"]
 
 

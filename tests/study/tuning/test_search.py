@@ -90,7 +90,7 @@ def test_an_interrupted_search_resumes_where_it_was(finished, toy_craft, tmp_pat
 
 
 def test_a_failed_trial_is_reported_and_tried_again(toy_craft, tmp_path, monkeypatch):
-    fit_to = learners.PaperCrf.fit_to
+    fit_to = learners.Crf.fit_to
 
     def fail_for_the_best(material, allowed, settings, seed):
         if settings.l1 == 0.01:
@@ -98,7 +98,7 @@ def test_a_failed_trial_is_reported_and_tried_again(toy_craft, tmp_path, monkeyp
         return fit_to(material, allowed, settings, seed)
 
     with monkeypatch.context() as patch:
-        patch.setattr(learners.PaperCrf, "fit_to", fail_for_the_best)
+        patch.setattr(learners.Crf, "fit_to", fail_for_the_best)
         assert run(crf_space(), toy_craft, tmp_path)["CL"].best.trial == "3"
     assert [row["error"] for row in table(tmp_path)] == ["", "MemoryError: no room", "", ""]
     runner = InProcess()

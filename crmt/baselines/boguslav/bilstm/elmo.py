@@ -15,7 +15,7 @@ from crmt.baselines.boguslav.bilstm.settings import ElmoFiles
 from crmt.components.neural.batching import reading_batches
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.grid import Grid, reverse, send
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints
 
 _OPTIONS, _WEIGHTS = "elmo.json", "elmo.safetensors"
 _WORDS_AT_ONCE = 512
@@ -26,7 +26,7 @@ State = tuple[Tensor, Tensor]
 
 
 class Elmo:
-    def __init__(self, options: Options, weights: dict[str, Array]) -> None:
+    def __init__(self, options: Options, weights: dict[str, Floats]) -> None:
         self.options, self.size = options, 2 * options.lstm.projection_dim
         self._device = best_device()
         self._weights = {name: send(each, self._device) for name, each in weights.items()}
@@ -46,8 +46,8 @@ class Elmo:
         return cls(read_options(folder / _OPTIONS), load_file(folder / _WEIGHTS))
 
     def vectors(
-        self, spellings: Sequence[bytes], words: Array, starts: Array, lengths: Array
-    ) -> Array:
+        self, spellings: Sequence[bytes], words: Ints, starts: Ints, lengths: Ints
+    ) -> Floats:
         """The mean of the layers at each token. Every sentence starts from a blank state."""
         table = self.embed(spellings)
         vectors = np.zeros((len(words), self.size), np.float16)
@@ -69,7 +69,7 @@ class Elmo:
         return torch.cat([self._embed_codes(part) for part in parts])
 
     def layers(
-        self, table: Tensor, words: Array, lengths: Array, states: Sequence[State] = ()
+        self, table: Tensor, words: Ints, lengths: Ints, states: Sequence[State] = ()
     ) -> tuple[Tensor, list[State]]:
         """Activations by layer, time step and sentence, and the states that the sentences end in.
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationErr
 
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import read_text
-from crmt.jit.types import Array
+from crmt.jit.types import Floats
 
 # The 256 bytes, then these.
 SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)
@@ -56,8 +56,8 @@ def read_options(path: Path) -> Options:
         ) from error
 
 
-def read_weights(path: Path, options: Options) -> dict[str, Array]:
-    """By their names in the file."""
+def read_weights(path: Path, options: Options) -> dict[str, Floats]:
+    """The weights, by their names in the file."""
     _require(path, "weights")
     weights = {}
     try:

@@ -7,16 +7,15 @@ import numpy as np
 from crmt.baselines.boguslav.bilstm.elmo import Elmo
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
 from crmt.components.matches import ABBREVIATION, ECHO, NAMES, MatchLimits, familiarity, token_codes
+from crmt.components.neural.arrays import embedding_rows
 from crmt.components.neural.batching import pieces
 from crmt.jit.hashing import BASE
 from crmt.jit.tables import make_table
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Keys
 from crmt.ontology.memory import Lexicons
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED
 
-ABSENT = 0
-"""The row of a feature that a token lacks, or that training never met. Its embedding is zero."""
 NAMING_FEATURES = 2
 """A token's first features say which word it is."""
 _SPELLED_BYTES = 16
@@ -26,17 +25,17 @@ _LIMITS = MatchLimits(short_name=3, long_word=9, long_name=13, familiar=(3, 20, 
 
 @dataclass(frozen=True)
 class Encoded:
-    sentences: Array
+    sentences: Ints
     """The first token of each sentence, then the number of tokens."""
-    features: Array
+    features: Ints
     """For each token, rows of the embedding table."""
-    words: Array
+    words: Ints
     """Each token's row of `spellings`."""
-    spellings: Array
-    elmo_vectors: Array | None
+    spellings: Ints
+    elmo_vectors: Floats | None
 
 
-def feature_keys(batch: Batch, lexicons: Lexicons, settings: BiLstmSettings) -> Array:
+def feature_keys(batch: Batch, lexicons: Lexicons, settings: BiLstmSettings) -> Keys:
     """A row of 64-bit keys for each token; 0 where it lacks a feature."""
     words, tokens = batch.words, batch.tokens
     # `folded` is 0 for punctuation, which `stem` tells apart.
@@ -58,19 +57,16 @@ def feature_keys(batch: Batch, lexicons: Lexicons, settings: BiLstmSettings) -> 
 
 
 def encode(
-    batch: Batch, keys: Array, vocabulary: Array, settings: BiLstmSettings, elmo: Elmo | None
+    batch: Batch, keys: Keys, vocabulary: Keys, settings: BiLstmSettings, elmo: Elmo | None
 ) -> Encoded:
     """`vocabulary` is the sorted keys of the training text, 0 among them."""
-    distinct, numbers = np.unique(keys.ravel(), return_inverse=True)
-    rows = np.searchsorted(vocabulary, distinct).clip(max=len(vocabulary) - 1)
-    rows = np.where(vocabulary[rows] == distinct, rows, ABSENT).astype(np.int32)
     sentences, words = batch.arrays.sentences, batch.tokens["word"].copy()
     spelled = (
         [word.encode() for word in batch.distinct_words()] if settings.characters or elmo else []
     )
     return Encoded(
         sentences,
-        rows[numbers].reshape(keys.shape),
+        embedding_rows(keys, vocabulary),
         words,
         np.array(spelled, f"S{_SPELLED_BYTES}").view(np.uint8).reshape(-1, _SPELLED_BYTES),
         elmo.vectors(spelled, words, *pieces(sentences)) if elmo else None,

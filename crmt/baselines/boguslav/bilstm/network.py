@@ -6,12 +6,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from crmt.baselines.boguslav.bilstm.crf_layer import CrfLayer
-from crmt.baselines.boguslav.bilstm.features import ABSENT, NAMING_FEATURES, Encoded
+from crmt.baselines.boguslav.bilstm.features import NAMING_FEATURES, Encoded
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
+from crmt.components.neural.arrays import ABSENT
 from crmt.components.neural.batching import reading_batches
-from crmt.components.neural.grid import Grid, reverse, send
+from crmt.components.neural.grid import Grid, both_ways, send, sentence_dropout
 from crmt.components.tags import TAGS
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints
 
 _BYTE_SIZE = 16
 _WINDOW = 3
@@ -44,14 +45,14 @@ class Network(nn.Module):
 
     def forward(self, text: Encoded, grid: Grid) -> Tensor:
         """Scores by time step, sentence and tag."""
-        inputs, mirror = self._drop(self._embed(text, grid.tokens)), send(grid.mirror, self.device)
-        behind = self.onward(inputs)[0]
-        ahead = reverse(self.backward(reverse(inputs, mirror))[0], mirror)
-        scores: Tensor = self.output(self._drop(torch.cat([behind, ahead], -1)))
+        rate = self.dropout * self.training
+        inputs = sentence_dropout(self._embed(text, grid.tokens), rate)
+        states = both_ways(self.onward, self.backward, inputs, grid)
+        scores: Tensor = self.output(sentence_dropout(states, rate))
         return scores
 
-    def loss(self, text: Encoded, tags: Array, grid: Grid) -> Tensor:
-        """Summed over the tokens, so that each weighs the same in batches of any length."""
+    def loss(self, text: Encoded, tags: Ints, grid: Grid) -> Tensor:
+        """The loss, summed over the tokens, so that each weighs the same in any batch."""
         scores, gold = self(text, grid), tags[grid.tokens].astype(np.int64)
         if self.crf:
             return self.crf.loss(scores, send(gold, self.device), send(grid.is_real, self.device))
@@ -60,7 +61,7 @@ class Network(nn.Module):
         by_tag = scores.permute(2, 0, 1)[None]
         return functional.cross_entropy(by_tag, wanted[None], reduction="sum")
 
-    def tag(self, text: Encoded, starts: Array, lengths: Array) -> tuple[Array, Array]:
+    def tag(self, text: Encoded, starts: Ints, lengths: Ints) -> tuple[Ints, Floats]:
         """Every token's tag and its probability. Both are 0 outside the given pieces."""
         tags = np.zeros(len(text.features), np.uint8)
         confidence = np.zeros(len(tags), np.float32)
@@ -75,7 +76,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def _keep_units(self, units: int) -> None:
-        """Cut off the others. With no weight in or out they get no gradient, and so stay silent."""
+        """Zero the weights of the surplus units, which then get no gradient and stay at zero."""
         for lstm in (self.onward, self.backward):
             for name, weights in lstm.named_parameters():
                 torch.unflatten(weights, 0, (4, -1))[:, units:] = 0
@@ -92,11 +93,11 @@ class Network(nn.Module):
             tags, probabilities = scores.argmax(-1), scores.softmax(-1)
         return tags, probabilities.gather(-1, tags[..., None])[..., 0].clamp(max=1)
 
-    def _embed(self, text: Encoded, tokens: Array) -> Tensor:
+    def _embed(self, text: Encoded, tokens: Ints) -> Tensor:
         features = text.features[tokens].astype(np.int64)
         if self.training and self.dropout:
-            forgotten = (torch.rand(tokens.shape) < self.dropout / 2).numpy()
-            features[forgotten, :NAMING_FEATURES] = ABSENT
+            dropped = (torch.rand(tokens.shape) < self.dropout / 2).numpy()
+            features[dropped, :NAMING_FEATURES] = ABSENT
         embedded = self.embedding(send(features, self.device))
         parts = [embedded.sum(2) if features.shape[2] > 1 else embedded.squeeze(2)]
         if self.characters:
@@ -108,12 +109,6 @@ class Network(nn.Module):
         if text.elmo_vectors is not None:
             parts.append(send(text.elmo_vectors[tokens], self.device).float())
         return torch.cat(parts, -1) if len(parts) > 1 else parts[0]
-
-    def _drop(self, cells: Tensor) -> Tensor:
-        """One mask serves a whole sentence."""
-        if not (self.training and self.dropout):
-            return cells
-        return cells * functional.dropout(torch.ones_like(cells[0]), self.dropout)
 
 
 class _Characters(nn.Module):

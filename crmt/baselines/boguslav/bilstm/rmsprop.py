@@ -48,5 +48,5 @@ def _step_rows(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], rate
 
 
 def _spread(faded_squares: Tensor, gradient: Tensor) -> Tensor:
-    """Add the gradient to the mean squares, and give their roots."""
+    """Add the gradient to the mean squares, and give their square roots."""
     return faded_squares.addcmul_(gradient, gradient, value=1 - _MEMORY).sqrt().add_(_EPSILON)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings, Settings
 
 
 class ElmoFiles(Settings):
@@ -12,7 +12,7 @@ class ElmoFiles(Settings):
     weights: str
 
 
-class BiLstmSettings(Settings):
+class BiLstmSettings(ComponentSettings):
     name: Literal["bilstm"]
     batch_size: int = Field(default=64, ge=1)
     epochs: int | None = Field(default=None, ge=1)

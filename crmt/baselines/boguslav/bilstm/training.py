@@ -1,6 +1,5 @@
 """Training a BiLSTM epoch by epoch, so that a search can watch, stop and resume it."""
 
-import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,35 +18,25 @@ from crmt.components.neural.devices import best_device
 from crmt.components.neural.grid import Grid
 from crmt.components.neural.weights import Checkpoint, load_weights, save_weights
 from crmt.components.spans import gold_spans
-from crmt.components.tags import BEGIN, INSIDE, TAGS, spans_to_tags
+from crmt.components.tags import TAGS, informative_tokens, spans_to_tags
 from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Keys, Mask
 
 _USUAL_STEPS = 1200
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 40
 _WARM_UP = 0.05
-_TELLING_SHARE = 0.1
+_MENTION_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Prepared(Encoded):
-    """A training set as arrays. Of the settings, only those in `PREPARED_FOR` shape it."""
+    """A training set as arrays."""
 
-    tags: Array
-    documents: Array
-    """Each token's."""
-    vocabulary: Array
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for array in vars(self).values():
-            if array is not None:
-                digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
-
-
-PREPARED_FOR = ("word_features", "names", "characters", "elmo")
+    tags: Ints
+    documents: Ints
+    """Each token's document."""
+    vocabulary: Keys
 
 
 def prepare(data: TrainingSet, settings: BiLstmSettings, elmo: Elmo | None = None) -> Prepared:
@@ -65,19 +54,10 @@ def prepare(data: TrainingSet, settings: BiLstmSettings, elmo: Elmo | None = Non
     )
 
 
-def predict_tags(network: Network, prepared: Prepared, sentences: Array) -> Array:
-    """A tag for every token of `prepared`; O outside the numbered sentences."""
-    return network.tag(prepared, *pieces(prepared.sentences, sentences))[0]
-
-
-def count_epochs(prepared: Prepared, settings: BiLstmSettings, training_sentences: Array) -> int:
-    return _Course(prepared, settings, training_sentences, seed=0).epochs
-
-
 def epochs(
     prepared: Prepared,
     settings: BiLstmSettings,
-    training_sentences: Array,
+    training_sentences: Ints,
     seed: int,
     folder: Path | None,
 ) -> Iterator[tuple[int, Network]]:
@@ -85,11 +65,11 @@ def epochs(
 
     A run that resumes from `folder` first yields the epoch that it finds there.
     """
-    course = _Course(prepared, settings, training_sentences, seed)
-    network = _new_network(prepared, settings, course.is_taught, seed)
+    schedule = Schedule(prepared, settings, training_sentences, seed)
+    network = _new_network(prepared, settings, schedule.is_training, seed)
     if folder and (folder / "trained.safetensors").is_file():
         load_weights(folder / "trained.safetensors", network)
-        yield course.epochs, network
+        yield schedule.epochs, network
         return
     optimiser = (
         torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
@@ -100,15 +80,15 @@ def epochs(
     done = checkpoint.resume() if checkpoint else 0
     if done:
         yield done, network
-    for epoch in range(done + 1, course.epochs + 1):
+    for epoch in range(done + 1, schedule.epochs + 1):
         network.train()
         torch.manual_seed(int(np.random.default_rng([seed, epoch]).integers(2**63)))
-        for rate, grid in course.steps(epoch):
+        for rate, grid in schedule.steps(epoch):
             optimiser.param_groups[0]["lr"] = rate
             torch.autograd.backward(network.loss(prepared, prepared.tags, grid))
             optimiser.step()
             optimiser.zero_grad()
-        if folder and checkpoint and epoch == course.epochs:
+        if folder and checkpoint and epoch == schedule.epochs:
             save_weights(folder / "trained.safetensors", network)
             checkpoint.discard()
         elif checkpoint:
@@ -116,11 +96,11 @@ def epochs(
         yield epoch, network
 
 
-class _Course:
+class Schedule:
     """Which sentences each step learns from, and at what rate."""
 
     def __init__(
-        self, prepared: Prepared, settings: BiLstmSettings, sentences: Array, seed: int
+        self, prepared: Prepared, settings: BiLstmSettings, sentences: Ints, seed: int
     ) -> None:
         self._settings, self._seed = settings, seed
         self._starts, self._lengths = pieces(prepared.sentences, sentences)
@@ -128,8 +108,10 @@ class _Course:
             raise CrmtError("there is no sentence to train the BiLSTM on. Give more documents.")
         is_chosen = np.zeros(len(prepared.sentences) - 1, bool)
         is_chosen[sentences] = True
-        self.is_taught = is_chosen.repeat(np.diff(prepared.sentences))
-        so_far = np.cumsum(np.append(0, _is_telling(prepared, self.is_taught)))
+        self.is_training = is_chosen.repeat(np.diff(prepared.sentences))
+        words = prepared.features[:, 0]
+        is_informative = informative_tokens(words, prepared.tags, self.is_training, _MENTION_SHARE)
+        so_far = np.cumsum(np.append(0, is_informative))
         is_notable = so_far[self._starts + self._lengths] > so_far[self._starts]
         self._notable, self._others = np.flatnonzero(is_notable), np.flatnonzero(~is_notable)
         self._drawn = math.ceil(settings.background * len(self._others))
@@ -148,26 +130,17 @@ class _Course:
             yield scale * self._settings.learning_rate, Grid.of(starts[chosen], lengths[chosen])
 
 
-def _is_telling(prepared: Prepared, is_taught: Array) -> Array:
-    """The tokens in mentions, and other uses of words that often are: those teach what is none."""
-    words, size = prepared.features[:, 0], len(prepared.vocabulary)
-    in_mention = np.isin(prepared.tags, (BEGIN, INSIDE)) & is_taught
-    uses, mentions = (np.bincount(words[kept], minlength=size) for kept in (is_taught, in_mention))
-    is_telling: Array = in_mention | (mentions > _TELLING_SHARE * uses)[words]
-    return is_telling
-
-
 @torch.no_grad()
 def _new_network(
-    prepared: Prepared, settings: BiLstmSettings, is_taught: Array, seed: int
+    prepared: Prepared, settings: BiLstmSettings, is_training: Mask, seed: int
 ) -> Network:
     torch.manual_seed(seed)
     elmo_size = 0 if prepared.elmo_vectors is None else prepared.elmo_vectors.shape[1]
     network = Network(settings, len(prepared.vocabulary), elmo_size)
     # What only held-out sentences have must look as it will in new text.
-    uses = np.bincount(prepared.features[is_taught].ravel(), minlength=len(prepared.vocabulary))
+    uses = np.bincount(prepared.features[is_training].ravel(), minlength=len(prepared.vocabulary))
     network.embedding.weight[torch.from_numpy(uses == 0)] = 0
     # Starting from the tags' frequencies spares the steps that would only learn that most are O.
-    counts = np.bincount(prepared.tags[is_taught], minlength=len(TAGS)) + 1
+    counts = np.bincount(prepared.tags[is_training], minlength=len(TAGS)) + 1
     network.output.bias.copy_(torch.from_numpy(np.log(counts / counts.sum())))
     return network.to(best_device())

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from crmt.components.tags import OUTSIDE
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints
 
 # How far a tag's score may lie below the best one's before its weight would vanish.
 _LOWEST = -60.0
 
-Advance = Callable[[Array, Array], Array]
+Advance = Callable[[Floats, Floats], Floats]
 
 
-def decode(scores: Array, transitions: Array, sentences: Array) -> tuple[Array, Array]:
+def decode(scores: Floats, transitions: Floats, sentences: Ints) -> tuple[Ints, Floats]:
     """The Viterbi tag of each token, and its marginal probability. `scores` is by token and tag."""
     by_tag = np.ascontiguousarray(scores.T)
     potentials = np.exp((by_tag - by_tag.max(axis=0)).clip(min=_LOWEST)).T.copy()
@@ -34,8 +34,8 @@ def decode(scores: Array, transitions: Array, sentences: Array) -> tuple[Array, 
 
 
 def _sweep(
-    potentials: Array, moves: Array, starts: Array, lengths: Array, advance: Advance
-) -> tuple[Array, Array]:
+    potentials: Floats, moves: Floats, starts: Ints, lengths: Ints, advance: Advance
+) -> tuple[Ints, Floats]:
     """The sentences' tokens, and the share of each tag at each of them after both passes.
 
     Tokens are laid out by their position, longest sentence first, so that a step is one slice.
@@ -63,6 +63,5 @@ def _sweep(
     return tokens, both / (both @ totals)
 
 
-def _best_move(weights: Array, moves: Array) -> Array:
-    best: Array = (moves[:, :, None] * weights.T[:, None, :]).max(axis=0).T
-    return best
+def _best_move(weights: Floats, moves: Floats) -> Floats:
+    return (moves[:, :, None] * weights.T[:, None, :]).max(axis=0).T

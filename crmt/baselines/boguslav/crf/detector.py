@@ -1,9 +1,10 @@
 """The CRF of Boguslav et al.: four tags from words and parts of speech, with no dictionary."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,7 +18,7 @@ from crmt.components.spans import gold_spans
 from crmt.components.stored import StoredPart
 from crmt.components.tags import spans_to_tags, tags_to_spans
 from crmt.components.training_set import TrainingSet
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask, Records
 from crmt.ontology.memory import Lexicons
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
@@ -43,7 +44,7 @@ _features_by_tagger: WeakKeyDictionary[Batch, dict[str, Features]] = WeakKeyDict
 
 
 def features_of(batch: Batch, tagger: PosTagger | None) -> Features:
-    """Worked out once for all the sets that hold the same tagger."""
+    """The batch's features, worked out once for all the sets that hold the same tagger."""
     known = _features_by_tagger.setdefault(batch, {})
     name = tagger.digest if tagger else ""
     if name not in known:
@@ -54,60 +55,67 @@ def features_of(batch: Batch, tagger: PosTagger | None) -> Features:
     return known[name]
 
 
-class Material(NamedTuple):
-    """What all CRFs of one data learn from, whatever their settings."""
+class Prepared(NamedTuple):
+    """A training set as arrays, which serve a CRF of any settings."""
 
     tagger: PosTagger | None
     features: Features
-    words: Array
-    tags: Array
+    words: Ints
+    tags: Ints
+
+
+@dataclass(frozen=True)
+class Crf:
+    settings: CrfSettings
+    tagger: PosTagger | None
+    weights: Weights
+    transitions: Floats
 
     @classmethod
-    def of(cls, data: TrainingSet, context: TrainingContext) -> Self:
-        tagger = PosTagger.of(data.treebank, context)
+    def fit(cls, data: TrainingSet, settings: CrfSettings, context: TrainingContext) -> Self:
+        prepared = cls.prepare(data, settings, context)
+        every = np.ones(len(prepared.features.sentences) - 1, bool)
+        return cls.fit_to(prepared, every, settings, context.seed)
+
+    @classmethod
+    def fit_to(cls, prepared: Prepared, allowed: Mask, settings: CrfSettings, seed: int) -> Self:
+        """Learn from the sentences that `allowed` marks."""
+        from crmt.baselines.boguslav.crf import training
+
+        tagger, features, words, tags = prepared
+        kept = training.draw_sentences(
+            words, features.sentences, tags, allowed, settings.background, seed
+        )
+        examples = training.spell(features, templates_of(settings, tagger), tags, kept)
+        crf = training.train_crf(examples, settings)
+        return cls(settings, tagger, *training.compile_crf(crf, examples.keys))
+
+    @staticmethod
+    def feature_settings(settings: CrfSettings) -> dict[str, Any]:
+        return {}
+
+    @staticmethod
+    def prepare(data: TrainingSet, settings: CrfSettings, context: TrainingContext) -> Prepared:
+        batch, tagger = data.batch, PosTagger.of(data.treebank, context)
         if not tagger:
             logger.warning(
                 "%s: the corpus has no CoNLL-U treebank, so the CRF goes without parts of speech",
                 data.name,
             )
-        batch = data.batch
         tags = spans_to_tags(len(batch.tokens), gold_spans(batch, data.documents)[0])
-        return cls(tagger, features_of(batch, tagger), batch.tokens["word"].copy(), tags)
-
-
-@dataclass(frozen=True)
-class PaperCrf:
-    settings: CrfSettings
-    tagger: PosTagger | None
-    weights: Weights
-    transitions: Array
+        return Prepared(tagger, features_of(batch, tagger), batch.tokens["word"].copy(), tags)
 
     @classmethod
-    def fit(cls, data: TrainingSet, settings: CrfSettings, context: TrainingContext) -> Self:
-        material = Material.of(data, context)
-        every = np.ones(len(material.features.sentences) - 1, bool)
-        return cls.fit_to(material, every, settings, context.seed)
+    def trial(
+        cls, prepared: Prepared, settings: CrfSettings, training: Mask, seed: int, watch: bool
+    ) -> Iterator[tuple[Ints, int, bool]]:
+        yield cls.fit_to(prepared, training, settings, seed).tag(prepared.features)[0], 1, True
 
-    @classmethod
-    def fit_to(cls, material: Material, allowed: Array, settings: CrfSettings, seed: int) -> Self:
-        """Learn from the sentences that `allowed` marks."""
-        from crmt.baselines.boguslav.crf.training import (
-            compile_crf,
-            draw_sentences,
-            spell,
-            train_crf,
-        )
-
-        tagger, features, words, tags = material
-        kept = draw_sentences(words, features.sentences, tags, allowed, settings.background, seed)
-        examples = spell(features, templates_of(settings, tagger), tags, kept)
-        return cls(settings, tagger, *compile_crf(train_crf(examples, settings), examples.keys))
-
-    def predict(self, batch: Batch, lexicons: Lexicons) -> Array:
+    def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
         tags, confidence = self.tag(features_of(batch, self.tagger))
         return tags_to_spans(tags, batch.arrays.sentences, confidence)
 
-    def tag(self, features: Features) -> tuple[Array, Array]:
+    def tag(self, features: Features) -> tuple[Ints, Floats]:
         """Each token's tag, and the probability that it is right."""
         scores = features.scores(templates_of(self.settings, self.tagger), self.weights)
         return decode(scores, self.transitions, features.sentences)
@@ -120,10 +128,8 @@ class PaperCrf:
 
     @classmethod
     def load(cls, part: StoredPart, settings: CrfSettings) -> Self:
-        weights, transitions = (
-            Weights.load(part.folder, "crf"),
-            load_array(part.folder, "crf.transitions"),
-        )
+        weights = Weights.load(part.folder, "crf")
+        transitions = load_array(part.folder, "crf.transitions")
         return cls(settings, PosTagger.load(part.folder), weights, transitions)
 
 

@@ -1,6 +1,5 @@
 """A part-of-speech tagger for crmt's own tokens: a linear classifier over each token's window."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +12,11 @@ from filelock import FileLock
 
 from crmt.baselines.boguslav.crf.features import Features, Weights, templates
 from crmt.components.context import TrainingContext
+from crmt.components.neural.arrays import digest_arrays
 from crmt.formats.conllu import TaggedSentence, read_conllu
-from crmt.jit.types import Array
+from crmt.jit.types import Array, Ints
 from crmt.storage.atomic import atomic_folder
+from crmt.storage.checksums import sha256_of
 from crmt.text.tokens import Tokens, tokenise
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class PosTagger:
         """The treebank's tagger, trained once for all sets. None if it has no tags to learn."""
         if not treebank:
             return None
-        digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in treebank]
+        digests = [sha256_of(path) for path in treebank]
         folder = context.folder(_NAME, _FORMAT, digests) / "tagger"
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
@@ -79,16 +80,15 @@ class PosTagger:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(b"".join(array.tobytes() for array in self.weights)).hexdigest()
+        return digest_arrays(self.weights)
 
     @property
     def tag_count(self) -> int:
         return int(self.weights.values.shape[1])
 
-    def tag(self, features: Features) -> Array:
+    def tag(self, features: Features) -> Ints:
         """For each token, the position of its tag among the treebank's in alphabetical order."""
-        tags: Array = features.scores(_TEMPLATES, self.weights).argmax(axis=1)
-        return tags
+        return features.scores(_TEMPLATES, self.weights).argmax(axis=1)
 
     def save(self, folder: Path) -> None:
         self.weights.save(folder, _NAME)

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 
 
-class CrfSettings(Settings):
+class CrfSettings(ComponentSettings):
     name: Literal["crf"]
     features: Literal["rich", "paper"] = "rich"
     l1: float = Field(default=0.1, ge=0)

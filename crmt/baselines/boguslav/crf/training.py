@@ -9,35 +9,34 @@ from sklearn_crfsuite import CRF
 
 from crmt.baselines.boguslav.crf.features import Features, Template, Weights
 from crmt.baselines.boguslav.crf.settings import CrfSettings
-from crmt.components.tags import BEGIN, INSIDE, TAGS
-from crmt.jit.types import Array
+from crmt.components.tags import TAGS, informative_tokens
+from crmt.jit.types import Floats, Ints, Keys, Mask
 
 # A word that is this often in a mention looks like one, and its other uses are worth learning.
-_TELLING_SHARE = 0.2
+_MENTION_SHARE = 0.2
 _IMPOSSIBLE = -50.0
 
 
 class Examples(NamedTuple):
     """Sentences as CRFsuite takes them. An attribute is the position of a key, in digits."""
 
-    keys: Array
+    keys: Keys
     attributes: list[list[list[str]]]
     labels: list[list[str]]
 
 
 def draw_sentences(
-    words: Array, sentences: Array, tags: Array, allowed: Array, background: float, seed: int
-) -> Array:
-    """Which allowed sentences to train on: those with a telling word, and a share of the rest."""
-    is_seen = allowed.repeat(np.diff(sentences))
-    is_mentioned = is_seen & ((tags == BEGIN) | (tags == INSIDE))
-    is_telling = np.bincount(words, is_mentioned) > _TELLING_SHARE * np.bincount(words, is_seen)
-    is_notable = np.logical_or.reduceat(is_mentioned | is_telling[words], sentences[:-1])
-    drawn: Array = np.random.default_rng(seed).random(len(allowed)) < background
+    words: Ints, sentences: Ints, tags: Ints, allowed: Mask, background: float, seed: int
+) -> Mask:
+    """The sentences to train on: those with an informative token, and a share of the rest."""
+    is_training = allowed.repeat(np.diff(sentences))
+    is_informative = informative_tokens(words, tags, is_training, _MENTION_SHARE)
+    is_notable = np.logical_or.reduceat(is_informative, sentences[:-1])
+    drawn: Mask = np.random.default_rng(seed).random(len(allowed)) < background
     return allowed & (is_notable | drawn)
 
 
-def spell(features: Features, wanted: Sequence[Template], tags: Array, kept: Array) -> Examples:
+def spell(features: Features, wanted: Sequence[Template], tags: Ints, kept: Mask) -> Examples:
     lengths = np.diff(features.sentences)
     tokens = np.flatnonzero(kept.repeat(lengths))
     keys, numbers = features.number(wanted, tokens)
@@ -57,7 +56,7 @@ def train_crf(examples: Examples, settings: CrfSettings) -> CRF:
     return crf.fit(examples.attributes, examples.labels)
 
 
-def compile_crf(crf: CRF, keys: Array) -> tuple[Weights, Array]:
+def compile_crf(crf: CRF, keys: Keys) -> tuple[Weights, Floats]:
     """The weights of the features, and those of the moves from tag to tag."""
     values = np.zeros((len(keys), len(TAGS)), np.float32)
     for (attribute, tag), weight in crf.state_features_.items():

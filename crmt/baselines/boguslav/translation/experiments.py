@@ -7,12 +7,10 @@ from string import digits
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from crmt.baselines.boguslav.translation.names import Names, column, shortened
-from crmt.baselines.boguslav.translation.pairs import Material, Pairs, to_ids
+from crmt.baselines.boguslav.translation.names import Names, column, digest_of, shortened
+from crmt.baselines.boguslav.translation.pairs import Pairs, TrainingPairs, to_ids
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
-from crmt.baselines.boguslav.translation.targets import digest_of
 from crmt.baselines.boguslav.translation.trie import Trie
 from crmt.components.context import TrainingContext
 from crmt.components.training_set import corpus_fingerprint
@@ -48,28 +46,31 @@ def run_experiment(
     index = corpus.vocabulary(set_name).index()[0]
     ids, documents = index.concepts["id"], corpus.documents(set_name, corpus.training_ids)
     tested = Names.mentioned(corpus.documents(set_name, corpus.test_ids), index)
-    material, test = apply_scheme(
+    data, test = apply_scheme(
         scheme,
         to_ids(Names.mentioned(documents, index), Names.of(index), ids),
         Pairs(shortened(tested.texts), ids.take(tested.concepts)),
         context.seed,
     )
     # The test's wordings take part in the alphabetical numbering.
-    data = (corpus_fingerprint(documents), digest_of(index), test.to_list())
-    folder = context.folder("id-experiment", scheme, *data, settings.for_training())
-    free, no_trie = settings.model_copy(update={"constrained": False}), _empty_trie()
-    with learn(f"{set_name} {scheme}", material, no_trie, free, context.seed, folder) as search:
+    inputs = (corpus_fingerprint(documents), digest_of(index), test.to_list())
+    folder = context.folder("id-experiment", scheme, *inputs, settings.for_training())
+    free = settings.model_copy(update={"constrained": False})
+    no_trie = Trie.build(column([]), np.zeros(0, np.int32))
+    with learn(f"{set_name} {scheme}", data, no_trie, free, context.seed, folder) as search:
         sources = test.sources.unique().to_pylist()
         given = {s: each.text for s, each in zip(sources, search.translate(sources), strict=True)}
     every, distinct = test.to_list(), list(dict.fromkeys(test.to_list()))
     return Outcome(set_name, scheme, *_accuracy(every, given), *_accuracy(distinct, given))
 
 
-def apply_scheme(scheme: str, material: Material, test: Pairs, seed: int) -> tuple[Material, Pairs]:
-    """All but `token` train on each distinct pair once."""
+def apply_scheme(
+    scheme: str, data: TrainingPairs, test: Pairs, seed: int
+) -> tuple[TrainingPairs, Pairs]:
+    """The training and test pairs under a scheme. All but `token` drop repeated pairs."""
     if scheme == "token":
-        return material, test
-    groups = [*(list(dict.fromkeys(each.to_list())) for each in material), test.to_list()]
+        return data, test
+    groups = [*(list(dict.fromkeys(each.to_list())) for each in data), test.to_list()]
     pairs = sorted({pair for group in groups for pair in group})
     ids, generator = sorted({concept for _, concept in pairs}), random.Random(seed)
     if scheme == "alphabetical":
@@ -88,11 +89,11 @@ def apply_scheme(scheme: str, material: Material, test: Pairs, seed: int) -> tup
         Pairs(column([text for text, _ in group]), column([new[pair] for pair in group]))
         for group in groups
     )
-    return Material(mentions, names), test
+    return TrainingPairs(mentions, names), test
 
 
 def _random_ids(ids: Sequence[str], generator: random.Random) -> list[str]:
-    """Each keeps its prefix and length, but gains a digit if its number is taken."""
+    """Random ids of the same prefix and length, or a digit longer where one is taken."""
     drawn: dict[str, None] = {}
     for concept in ids:
         new = prefix = _prefix(concept)
@@ -110,7 +111,3 @@ def _prefix(concept: str) -> str:
 def _accuracy(pairs: Sequence[tuple[str, str]], given: dict[str, str]) -> tuple[int, float, float]:
     exact = fmean(given[source] == target for source, target in pairs)
     return len(pairs), exact, fmean(character_match(gold, given[source]) for source, gold in pairs)
-
-
-def _empty_trie() -> Trie:
-    return Trie.build(pa.array([], pa.string()), np.zeros(0, np.int32))

@@ -13,18 +13,21 @@ import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
-from crmt.baselines.boguslav.translation.names import Names, column, plain, shortened
-from crmt.baselines.boguslav.translation.network import build_network
-from crmt.baselines.boguslav.translation.pairs import Material, to_ids, to_names
-from crmt.baselines.boguslav.translation.search import Answer, Search
-from crmt.baselines.boguslav.translation.settings import TranslationSettings
-from crmt.baselines.boguslav.translation.strings import Alphabet
-from crmt.baselines.boguslav.translation.targets import (
+from crmt.baselines.boguslav.concept_mapper import span_texts
+from crmt.baselines.boguslav.translation.names import (
+    Names,
+    column,
     digest_of,
     id_targets,
     name_targets,
-    plain_names,
+    plain,
+    shortened,
 )
+from crmt.baselines.boguslav.translation.network import build_network
+from crmt.baselines.boguslav.translation.pairs import TrainingPairs, to_ids, to_names
+from crmt.baselines.boguslav.translation.search import Answer, Search
+from crmt.baselines.boguslav.translation.settings import TranslationSettings
+from crmt.baselines.boguslav.translation.strings import Alphabet
 from crmt.baselines.boguslav.translation.training import learn
 from crmt.baselines.boguslav.translation.trie import Trie
 from crmt.components.context import TrainingContext
@@ -36,7 +39,7 @@ from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.document import GAP
 from crmt.errors import CrmtError
-from crmt.jit.types import Array
+from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
 from crmt.storage.atomic import atomic_file
@@ -73,14 +76,19 @@ class Translation:
                 logger.info("%s: the translation model is already trained", data.name)
                 return cls.load(StoredPart(folder, data.index), settings)
             counts = Counter(each.concept for one in data.documents for each in one.mentions)
-            material, trie = _prepare(data, settings, counts)
-            with learn(data.name, material, trie, settings, context.seed, folder) as search:
+            pairs, trie = _prepare(data, settings, counts)
+            with learn(data.name, pairs, trie, settings, context.seed, folder) as search:
                 linker = cls(search, settings, counts, digest)
                 linker.save(folder)
             return linker
 
     def link(
-        self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons, min_score: float | None
+        self,
+        batch: Batch,
+        spans: Records,
+        index: Index,
+        lexicons: Lexicons,
+        min_score: float | None,
     ) -> LinkedSpans:
         spans = firm_spans(batch, spans)
         answers = self._translate(batch, spans)
@@ -90,8 +98,8 @@ class Translation:
             concepts[scores < self.settings.threshold] = -1
         return LinkedSpans.at(spans, concepts, scores * spans["probability"], min_score)
 
-    def identify(self, batch: Batch, spans: Array, index: Index, lexicons: Lexicons) -> list[str]:
-        """What free decoding invents is given as it was spelled."""
+    def identify(self, batch: Batch, spans: Records, index: Index, lexicons: Lexicons) -> list[str]:
+        """Each span's id, or the raw output where free decoding spelled no known concept."""
         ids = index.concepts["id"]
         return [
             ids[answer.concept].as_py() if answer.concept >= 0 else answer.text
@@ -113,18 +121,15 @@ class Translation:
 
     @classmethod
     def load(cls, part: StoredPart, settings: TranslationSettings) -> Self:
-        """Another release of the ontology gets a new trie, of its own names or ids."""
+        """The stored linker, with a new trie if the ontology has changed."""
         record = json.loads((part.folder / _RECORD_FILE).read_text(encoding="utf-8"))
         if record["format"] != _FORMAT:
             raise CrmtError(
                 f"{part.folder}: this translation model is of format {record['format']}, and this "
                 f"crmt reads format {_FORMAT}. Upgrade crmt, or train the model again."
             )
-        alphabet, counts, digest = (
-            Alphabet(record["alphabet"]),
-            record["counts"],
-            digest_of(part.index),
-        )
+        alphabet, counts = Alphabet(record["alphabet"]), record["counts"]
+        digest = digest_of(part.index)
         network = build_network(settings, len(alphabet))
         load_weights(part.folder / _WEIGHTS_FILE, network)
         if digest == record["ontology"]:
@@ -132,16 +137,16 @@ class Translation:
         elif settings.target == "id":
             trie = Trie.build(*id_targets(part.index))
         else:
-            trie = Trie.build(*name_targets(part.index, plain_names(part.index), counts))
+            trie = Trie.build(*name_targets(part.index, Names.of(part.index).plain(), counts))
         network = network.to(best_device()).eval()
         search = Search(network, alphabet, trie, settings.beam, settings.constrained)
         return cls(search, settings, counts, digest)
 
-    def _translate(self, batch: Batch, spans: Array) -> list[Answer]:
+    def _translate(self, batch: Batch, spans: Records) -> list[Answer]:
         """Each distinct mention is decoded once, and remembered for later batches."""
         if not len(spans):
             return []
-        sources = _as_sources(_texts_of(batch, spans), self.settings).to_pylist()
+        sources = _as_sources(column(span_texts(batch, spans, GAP)), self.settings).to_pylist()
         known = {source: self._answers.pop(source, None) for source in dict.fromkeys(sources)}
         new = [source for source, answer in known.items() if answer is None]
         answers = {source: answer for source, answer in known.items() if answer}
@@ -155,26 +160,16 @@ class Translation:
 
 def _prepare(
     data: TrainingSet, settings: TranslationSettings, counts: Mapping[str, int]
-) -> tuple[Material, Trie]:
+) -> tuple[TrainingPairs, Trie]:
     index, known = data.index, Names.mentioned(data.documents, data.index)
     mentions = known._replace(texts=_as_sources(known.texts, settings))
     if settings.target == "id":
         targets = id_targets(index)
         return to_ids(mentions, Names.of(index), targets.texts), Trie.build(*targets)
-    names = plain_names(index)
+    names = Names.of(index).plain()
     targets = name_targets(index, names, counts)
     return to_names(mentions, names, targets), Trie.build(*targets)
 
 
 def _as_sources(texts: pa.Array, settings: TranslationSettings) -> pa.Array:
     return plain(texts) if settings.target == "name" else shortened(texts)
-
-
-def _texts_of(batch: Batch, spans: Array) -> pa.Array:
-    starts, ends, text = batch.tokens["start"], batch.tokens["end"], batch.text
-    has_gap = spans["gap_start"] < spans["gap_end"]
-    heads = zip(starts[spans["start"]].tolist(), ends[spans["gap_start"] - 1].tolist(), strict=True)
-    texts = [text[start:end] for start, end in heads]
-    for row in np.flatnonzero(has_gap):
-        texts[row] += GAP + text[starts[spans["gap_end"][row]] : ends[spans["end"][row] - 1]]
-    return column(texts)

@@ -1,15 +1,19 @@
-"""An ontology's names as Arrow columns, and the plain spelling that the network gets of them."""
+"""An ontology's names as Arrow columns: their plain spellings, and the concept of each target."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crmt.baselines.boguslav.translation.strings import bytes_of
+from crmt.components.neural.arrays import digest_arrays
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.jit.types import Array
+from crmt.jit.types import Ints
 from crmt.ontology.index import Index
 from crmt.text.spelling import fold
 
@@ -19,7 +23,7 @@ LONGEST = 80
 
 class Names(NamedTuple):
     texts: pa.Array
-    concepts: Array
+    concepts: Ints
 
     @classmethod
     def of(cls, index: Index) -> Self:
@@ -42,12 +46,15 @@ class Names(NamedTuple):
         concepts = np.array([numbers[mention.concept] for mention in known], np.int32)
         return cls(column([mention.text for mention in known]), concepts)
 
-    def rows(self, numbers: Array) -> "Names":
+    def plain(self) -> "Names":
+        return self._replace(texts=plain(self.texts))
+
+    def rows(self, numbers: Ints) -> "Names":
         return Names(self.texts.take(numbers), self.concepts[numbers])
 
 
 def column(texts: Sequence[str]) -> pa.Array:
-    """Half a surrogate pair, which Arrow refuses, becomes a question mark."""
+    """An Arrow array of the texts. A lone surrogate, which Arrow refuses, becomes `?`."""
     return pa.array([text.encode(errors="replace") for text in texts], pa.binary()).cast("string")
 
 
@@ -67,3 +74,59 @@ def plain(texts: pa.Array) -> pa.Array:
 def joined(texts: pa.Array) -> pa.Array:
     """Plain texts without their spaces, so that Pax-6 and Pax6 are one name."""
     return pc.replace_substring(texts, " ", "")
+
+
+def digest_of(index: Index) -> str:
+    """A digest of what the targets are made from, which leaves out the index's lexicon."""
+    names = Names.of(index)
+    texts = [part for each in (index.concepts["id"], names.texts) for part in bytes_of(each)[::2]]
+    return digest_arrays([*texts, names.concepts, index.traits["has_children"]])
+
+
+def id_targets(index: Index) -> Names:
+    return Names(index.concepts["id"], np.arange(len(index.traits), dtype=np.int32))
+
+
+def name_targets(index: Index, names: Names, counts: Mapping[str, int]) -> Names:
+    """Each distinct spelling of `names`, which are plain. `counts` are mentions in training.
+
+    A name that several concepts have goes to the most mentioned. Failing that, it goes to one
+    whose label has no qualifier such as "(mouse)", to the one whose label it is, or to a parent.
+    """
+    uses = np.zeros(len(index.traits), np.int64)
+    for concept, count in counts.items():
+        if (number := index.number_of(concept)) >= 0:
+            uses[number] += count
+    traits, concepts = index.traits, names.concepts
+    is_synonym = np.arange(len(concepts)) >= len(traits)
+    is_leaf, is_qualified = ~traits["has_children"][concepts], traits["is_qualified"][concepts]
+    order = np.lexsort((is_leaf, is_synonym, is_qualified, -uses[concepts]))
+    owned = _firsts(Names(joined(names.texts), concepts).rows(order))
+    # A mentioned concept must stay within reach, even if others took all its names.
+    nameless = id_targets(index).rows(np.setdiff1d(np.flatnonzero(uses), owned.concepts))
+    texts = pa.concat_arrays([owned.texts, nameless.texts])
+    return Names(texts, np.concatenate([owned.concepts, nameless.concepts]))
+
+
+def nearest_targets(wordings: Iterable[str], concepts: Ints, targets: Names) -> list[str]:
+    """For each plain wording, the most similar of its concept's targets."""
+    wanted = targets.rows(np.flatnonzero(np.isin(targets.concepts, concepts)))
+    choices: dict[int, list[str]] = defaultdict(list)
+    for text, concept in zip(wanted.texts.to_pylist(), wanted.concepts.tolist(), strict=True):
+        choices[concept].append(text)
+    return [
+        _nearest(wording.replace(" ", ""), choices[concept])
+        for wording, concept in zip(wordings, concepts.tolist(), strict=True)
+    ]
+
+
+def _nearest(wording: str, choices: list[str]) -> str:
+    return max(choices, key=lambda choice: SequenceMatcher(None, choice, wording).ratio())
+
+
+def _firsts(names: Names) -> Names:
+    """The first row of each text, but for the empty one."""
+    order = pc.sort_indices(names.texts).to_numpy()
+    texts = names.texts.take(order)
+    before = pa.concat_arrays([pa.array([""]), texts])[:-1]
+    return names.rows(np.sort(order[pc.not_equal(texts, before).to_numpy(zero_copy_only=False)]))

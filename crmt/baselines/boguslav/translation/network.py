@@ -24,7 +24,7 @@ Network = Any
 
 
 def build_network(settings: TranslationSettings, symbols: int) -> Network:
-    """On the CPU, with random weights. Both sides have the same `symbols`."""
+    """A network on the CPU, with random weights. Both sides have the same `symbols`."""
     is_paper = settings.preset == "paper"
     options = ArgumentParser.defaults(model_opts)
     vars(options).update(

@@ -28,10 +28,10 @@ class Noise:
                 self._endings[name_ending].append(ending)
 
     def vary(self, name: str, generator: random.Random) -> str:
-        luck = generator.random()
-        if luck < 0.1:
+        chance = generator.random()
+        if chance < 0.1:
             name += "s"
-        elif luck < 0.5:
+        elif chance < 0.5:
             name = self._inflected(name, generator)
         if generator.random() < 0.15:
             name = _respaced(name, generator)
@@ -52,18 +52,20 @@ class Noise:
 
 def _after(text: str, letters: int) -> str:
     """What follows that many characters, not counting spaces."""
-    places = [place for place, character in enumerate(text) if character != " "]
-    return text[places[letters] :] if 0 <= letters < len(places) else ""
+    positions = [position for position, character in enumerate(text) if character != " "]
+    return text[positions[letters] :] if 0 <= letters < len(positions) else ""
 
 
 def _respaced(name: str, generator: random.Random) -> str:
     """With one space fewer, or with one more before a number."""
-    places = [
-        place
-        for place in range(1, len(name))
-        if name[place] == " " or (name[place].isdigit() and name[place - 1].isalpha())
+    positions = [
+        position
+        for position in range(1, len(name))
+        if name[position] == " " or (name[position].isdigit() and name[position - 1].isalpha())
     ]
-    if not places:
+    if not positions:
         return name
-    place = generator.choice(places)
-    return name[:place] + (name[place + 1 :] if name[place] == " " else " " + name[place:])
+    position = generator.choice(positions)
+    return name[:position] + (
+        name[position + 1 :] if name[position] == " " else " " + name[position:]
+    )

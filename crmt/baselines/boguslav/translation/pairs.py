@@ -11,12 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crmt.baselines.boguslav.translation.names import Names, column, joined, shortened
+from crmt.baselines.boguslav.translation.names import (
+    Names,
+    column,
+    joined,
+    nearest_targets,
+    shortened,
+)
 from crmt.baselines.boguslav.translation.noise import Noise
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.baselines.boguslav.translation.strings import bytes_of
-from crmt.baselines.boguslav.translation.targets import nearest_targets
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints
 
 _HELD_OUT = 0.1
 # Mentions are short, and a long name costs more to learn from.
@@ -31,7 +36,7 @@ class Pairs(NamedTuple):
     def size(self) -> int:
         return len(self.sources)
 
-    def rows(self, numbers: Array) -> "Pairs":
+    def rows(self, numbers: Ints) -> "Pairs":
         return Pairs(self.sources.take(numbers), self.targets.take(numbers))
 
     def to_list(self) -> list[tuple[str, str]]:
@@ -44,28 +49,28 @@ class Pairs(NamedTuple):
         return self.rows(order[held_out:]), self.rows(order[:held_out])
 
 
-class Material(NamedTuple):
+class TrainingPairs(NamedTuple):
     mentions: Pairs
-    """One for each time that it occurs."""
+    """A pair for each occurrence."""
     names: Pairs
 
-    def split(self, seed: int) -> tuple["Material", "Material"]:
-        """For training, and for validation."""
+    def split(self, seed: int) -> tuple["TrainingPairs", "TrainingPairs"]:
+        """The pairs for training, and those for validation."""
         generator = np.random.default_rng(seed)
         mentions, names = self.mentions.split(generator), self.names.split(generator)
-        return Material(mentions[0], names[0]), Material(mentions[1], names[1])
+        return TrainingPairs(mentions[0], names[0]), TrainingPairs(mentions[1], names[1])
 
 
-def to_ids(mentions: Names, names: Names, ids: pa.Array) -> Material:
-    """As in the paper, only the concepts that the corpus lacks bring their names."""
+def to_ids(mentions: Names, names: Names, ids: pa.Array) -> TrainingPairs:
+    """Pairs whose target is an id. As in the paper, names only of concepts the corpus lacks."""
     names = names.rows(np.flatnonzero(~np.isin(names.concepts, mentions.concepts)))
-    return Material(
+    return TrainingPairs(
         *(Pairs(shortened(each.texts), ids.take(each.concepts)) for each in (mentions, names))
     )
 
 
-def to_names(mentions: Names, names: Names, targets: Names) -> Material:
-    """A mention goes to its concept's nearest name, and a name to itself. Both are plain."""
+def to_names(mentions: Names, names: Names, targets: Names) -> TrainingPairs:
+    """Pairs from a mention to its concept's nearest name, and from a name to itself."""
     wordings = list(zip(mentions.texts.to_pylist(), mentions.concepts.tolist(), strict=True))
     distinct = list(dict.fromkeys(wordings))
     concepts = np.array([concept for _, concept in distinct])
@@ -74,7 +79,7 @@ def to_names(mentions: Names, names: Names, targets: Names) -> Material:
     # Where the corpus uses a name otherwise, the corpus is right.
     is_new = pc.invert(pc.is_in(names.texts, mentions.texts))
     sources = names.texts.filter(pc.and_(is_new, pc.not_equal(names.texts, "")))
-    return Material(
+    return TrainingPairs(
         Pairs(mentions.texts, column([nearest[each] for each in wordings])),
         Pairs(sources, joined(sources)),
     )
@@ -87,19 +92,19 @@ class Sampler:
     pairs: Pairs
     """The distinct mentions, then the names."""
     wordings: int
-    weights: Array
+    weights: Floats
     noise: Noise | None
 
     @classmethod
-    def of(cls, material: Material, settings: TranslationSettings) -> Self:
-        counts = Counter(material.mentions.to_list())
+    def of(cls, data: TrainingPairs, settings: TranslationSettings) -> Self:
+        counts = Counter(data.mentions.to_list())
         mentions = [column([pair[side] for pair in counts]) for side in (0, 1)]
-        pairs = Pairs(*map(pa.concat_arrays, zip(mentions, material.names, strict=True)))
-        own, others = np.array(list(counts.values()), float), np.ones(material.names.size)
+        pairs = Pairs(*map(pa.concat_arrays, zip(mentions, data.names, strict=True)))
+        own, others = np.array(list(counts.values()), float), np.ones(data.names.size)
         if share := settings.mention_share:
             # Rare wordings must be learned too, yet the commoner reading of one must still win.
             own = np.sqrt(own)
-            others = bytes_of(material.names.sources)[2].clip(min=_USUAL_LENGTH) ** -3.0
+            others = bytes_of(data.names.sources)[2].clip(min=_USUAL_LENGTH) ** -3.0
             own, others = own * share / own.sum(), others * (1 - share) / (others.sum() or 1)
         noise = Noise(counts) if settings.target == "name" else None
         return cls(pairs, len(counts), np.concatenate([own, others]), noise)
@@ -110,12 +115,12 @@ class Sampler:
         drawn = self.pairs.rows(rows).to_list()
         if self.noise is None:
             return drawn
-        luck = random.Random(generator.random())
+        chance = random.Random(generator.random())
         return [
-            (self.noise.vary(source, luck) if row >= self.wordings else source, target)
+            (self.noise.vary(source, chance) if row >= self.wordings else source, target)
             for row, (source, target) in zip(rows.tolist(), drawn, strict=True)
         ]
 
     @cached_property
-    def _totals(self) -> Array:
+    def _totals(self) -> Floats:
         return np.cumsum(self.weights)

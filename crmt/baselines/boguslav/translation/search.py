@@ -12,7 +12,7 @@ from crmt.baselines.boguslav.translation.network import Network, next_logits, st
 from crmt.baselines.boguslav.translation.strings import END, START, Alphabet
 from crmt.baselines.boguslav.translation.trie import NOWHERE, ROOT, Trie
 from crmt.components.neural.batching import reading_batches
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints
 
 _MOST_CELLS = 4096
 _LONGEST_FREE = 120
@@ -32,10 +32,10 @@ class Answer(NamedTuple):
 class _Beams(NamedTuple):
     """Unfinished translations, a row each. `owners` are their mentions."""
 
-    owners: Array
-    nodes: Array
-    scores: Array
-    spelled: Array
+    owners: Ints
+    nodes: Ints
+    scores: Floats
+    spelled: Ints
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Search:
             self._keep_states(torch.from_numpy(parents[going]).to(device))
         return answers
 
-    def _extend(self, beams: _Beams, scores: Array, best: Array) -> tuple[Array, _Beams]:
+    def _extend(self, beams: _Beams, scores: Floats, best: Floats) -> tuple[Ints, _Beams]:
         """Each mention's likeliest next beams, and the rows that they grew from."""
         nodes = np.full(scores.shape, NOWHERE)
         rows, children = self.trie.children(beams.nodes)
@@ -101,9 +101,8 @@ class Search:
         kept = order[is_close & (np.arange(len(owners)) - leaders < self.beam)]
         rows, symbols = rows[kept], symbols[kept]
         spelled = np.column_stack([beams.spelled[rows], symbols])
-        return rows, _Beams(
-            beams.owners[rows], nodes[rows, symbols], scores[rows, symbols], spelled
-        )
+        owners = beams.owners[rows]
+        return rows, _Beams(owners, nodes[rows, symbols], scores[rows, symbols], spelled)
 
     def _keep_states(self, rows: torch.Tensor) -> None:
         self.network.decoder.map_state(lambda state, axis: state.index_select(axis, rows))

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 
 # The paper kept OpenNMT's defaults. The compact preset is the defaults below.
 _PAPER = {
@@ -20,8 +20,15 @@ _PAPER = {
 }
 _FOR_DECODING = {"beam", "constrained", "threshold"}
 
+# Torch, and 650 MiB that a process gains over many shapes of batch unless it has few names.
+_LIBRARIES, _GROWTH, _NAMES_FOR_ALL_SHAPES = 450 * 2**20, 650 * 2**20, 4000
+_BYTES_A_NAME = 470
+# Weights, gradients, the optimiser's two moments, and a checkpoint's copy of three of those.
+_BYTES_A_WEIGHT = 4 * 7
+_BYTES_AN_ACTIVATION, _LONGEST_PAIR = 80, 160
 
-class TranslationSettings(Settings):
+
+class TranslationSettings(ComponentSettings):
     name: Literal["translation"]
     preset: Literal["compact", "paper"] = "compact"
     """It gives the other settings their defaults, and decides the kind of network and optimiser."""
@@ -50,5 +57,16 @@ class TranslationSettings(Settings):
         return _PAPER | given if is_paper else given
 
     def for_training(self) -> dict[str, Any]:
-        """Those that the weights depend on."""
+        """The settings that the weights depend on."""
         return self.model_dump(exclude=_FOR_DECODING)
+
+    @property
+    def learns_ids(self) -> bool:
+        return self.target == "id"
+
+    def training_memory(self, names: int) -> int:
+        weights = self.hidden * (8 * self.embedding + (16 * self.layers - 1) * self.hidden)
+        activations = self.batch_size * _LONGEST_PAIR * self.hidden * self.layers
+        network = weights * _BYTES_A_WEIGHT + activations * _BYTES_AN_ACTIVATION
+        growth = _GROWTH * min(names, _NAMES_FOR_ALL_SHAPES) // _NAMES_FOR_ALL_SHAPES
+        return _LIBRARIES + growth + network + names * _BYTES_A_NAME

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from crmt.components.neural.batching import padded_ranges
-from crmt.jit.types import Array
+from crmt.jit.types import Ints
 
 PAD, UNKNOWN, START, END = range(4)
 END_BYTE = 0
@@ -15,7 +15,7 @@ END_BYTE = 0
 _SPECIAL = END + 1
 
 
-def bytes_of(strings: pa.Array) -> tuple[Array, Array, Array]:
+def bytes_of(strings: pa.Array) -> tuple[Ints, Ints, Ints]:
     """The strings' bytes in one array, where each starts, and its length. No byte is copied."""
     strings = strings.cast(pa.large_binary())
     _, offsets, content = strings.buffers()
@@ -32,7 +32,7 @@ class Alphabet:
         self.symbols[END_BYTE] = END
 
     @classmethod
-    def of(cls, contents: Iterable[Array]) -> Self:
+    def of(cls, contents: Iterable[Ints]) -> Self:
         is_used = np.zeros(256, bool)
         for content in contents:
             is_used[content] = True
@@ -42,7 +42,7 @@ class Alphabet:
     def __len__(self) -> int:
         return _SPECIAL + len(self.letters)
 
-    def encode(self, texts: Sequence[str]) -> tuple[Array, Array]:
+    def encode(self, texts: Sequence[str]) -> tuple[Ints, Ints]:
         """A padded row of symbols for each text, closed by END, and the rows' lengths."""
         encoded = [text.encode(errors="replace") + bytes([END_BYTE]) for text in texts]
         lengths = np.array([len(each) for each in encoded], np.int64)

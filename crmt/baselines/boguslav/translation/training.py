@@ -9,13 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from crmt.baselines.boguslav.translation.network import (
-    Network,
-    build_network,
-    next_logits,
-    start_decoder,
-)
-from crmt.baselines.boguslav.translation.pairs import Material, Sampler
+from crmt.baselines.boguslav.translation import network as onmt
+from crmt.baselines.boguslav.translation.pairs import Sampler, TrainingPairs
 from crmt.baselines.boguslav.translation.search import Search
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.baselines.boguslav.translation.strings import PAD, START, Alphabet, bytes_of
@@ -23,7 +18,7 @@ from crmt.baselines.boguslav.translation.trie import Trie
 from crmt.components.neural.batching import training_batches
 from crmt.components.neural.devices import best_device, mixed_precision
 from crmt.components.neural.weights import Checkpoint
-from crmt.jit.types import Array
+from crmt.jit.types import Ints
 
 logger = logging.getLogger(__name__)
 
@@ -34,24 +29,24 @@ _LONGEST_GRADIENT = 5.0
 
 
 class _Rows(NamedTuple):
-    sources: Array
-    lengths: Array
-    targets: Array
+    sources: Ints
+    lengths: Ints
+    targets: Ints
 
 
 @contextmanager
 def learn(
     name: str,
-    material: Material,
+    data: TrainingPairs,
     trie: Trie,
     settings: TranslationSettings,
     seed: int,
     folder: Path,
 ) -> Iterator[Search]:
     """Train, and check on the held-out tenth. The checkpoint goes once the block has succeeded."""
-    columns = [*material.mentions, *material.names]
+    columns = [*data.mentions, *data.names]
     alphabet = Alphabet.of([trie.letters, *(bytes_of(column)[0] for column in columns)])
-    training, validation = material.split(seed)
+    training, validation = data.split(seed)
     sampler = Sampler.of(training, settings)
     network, checkpoint = _train(name, sampler, alphabet, settings, seed, folder)
     search = Search(network, alphabet, trie, settings.beam, settings.constrained)
@@ -72,11 +67,11 @@ def _train(
     settings: TranslationSettings,
     seed: int,
     folder: Path,
-) -> tuple[Network, Checkpoint]:
+) -> tuple[onmt.Network, Checkpoint]:
     device, is_paper = best_device(), settings.preset == "paper"
     steps = settings.steps or _enough_steps(sampler, settings.batch_size)
     torch.manual_seed(seed)
-    network = build_network(settings, len(alphabet)).to(device).train()
+    network = onmt.build_network(settings, len(alphabet)).to(device).train()
     weights = list(network.parameters())
     optimiser = (
         torch.optim.SGD(weights)
@@ -104,7 +99,7 @@ def _train(
 
 
 def _enough_steps(sampler: Sampler, batch_size: int) -> int:
-    """Wordings have to be memorised, but names only teach how to copy, which soon is learned."""
+    """The default number of steps. Wordings must be memorised; names only teach copying."""
     names = sampler.pairs.size - sampler.wordings
     return (40_000 + 110 * sampler.wordings + min(25 * names, 150_000)) // batch_size + 1
 
@@ -134,13 +129,15 @@ def _batches(
         draw, skipped = draw + 1, 0
 
 
-def _loss(network: Network, rows: _Rows, device: torch.device, *, packs: bool) -> torch.Tensor:
+def _loss(network: onmt.Network, rows: _Rows, device: torch.device, *, packs: bool) -> torch.Tensor:
     """The mean over pairs, as in OpenNMT."""
     sources, lengths, targets = (torch.from_numpy(each).to(device) for each in rows)
     # A GPU is held up by the number of its kernels here, to which casts would only add.
     with mixed_precision(device, training=True) if device.type == "cpu" else nullcontext():
-        states = start_decoder(network, sources, torch.from_numpy(rows.lengths) if packs else None)
-        logits = next_logits(network, targets[:, :-1], states, lengths)
+        states = onmt.start_decoder(
+            network, sources, torch.from_numpy(rows.lengths) if packs else None
+        )
+        logits = onmt.next_logits(network, targets[:, :-1], states, lengths)
     total = torch.nn.functional.cross_entropy(
         logits.flatten(0, 1), targets[:, 1:].flatten(), ignore_index=PAD, reduction="sum"
     )

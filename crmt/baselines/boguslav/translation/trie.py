@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crmt.baselines.boguslav.translation.strings import END_BYTE, bytes_of
-from crmt.jit.types import Array
+from crmt.components.neural.arrays import ranges
+from crmt.jit.types import Ints
 from crmt.storage.arrays import load_array, save_array
 
 ROOT = 0
@@ -20,15 +21,15 @@ NOWHERE = -1
 class Trie:
     """Nodes are numbered level by level, so a node's children are a run of numbers."""
 
-    letters: Array
+    letters: Ints
     """The byte that leads to each node."""
-    links: Array
+    links: Ints
     """A node's first child; or its concept, if END_BYTE leads to it."""
-    sizes: Array
+    sizes: Ints
     """How many children it has."""
 
     @classmethod
-    def build(cls, strings: pa.Array, concepts: Array) -> Self:
+    def build(cls, strings: pa.Array, concepts: Ints) -> Self:
         """Of equal strings, the first gives the concept. None may hold END_BYTE."""
         order = pc.sort_indices(strings).to_numpy()
         content, starts, lengths = bytes_of(strings)
@@ -52,14 +53,13 @@ class Trie:
         sizes.append(np.zeros(len(letters[-1]), np.uint8))
         return cls(np.concatenate(letters), np.concatenate(links), np.concatenate(sizes))
 
-    def children(self, nodes: Array) -> tuple[Array, Array]:
-        """Every child of these nodes, after its parent's place among them. NOWHERE has none."""
+    def children(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """For each child of these nodes, its parent's position and its number. NOWHERE has none."""
         sizes = np.where(nodes == NOWHERE, 0, self.sizes[nodes]).astype(np.int64)
-        places = np.repeat(np.arange(len(nodes)), sizes)
-        firsts = self.links[nodes] - (np.cumsum(sizes) - sizes)
-        return places, firsts[places] + np.arange(len(places))
+        children, parents = ranges(self.links[nodes], sizes)
+        return parents, children
 
-    def concepts_at(self, ends: Array) -> Array:
+    def concepts_at(self, ends: Ints) -> Ints:
         """The concepts of nodes that close a string; -1 for NOWHERE."""
         return np.where(ends == NOWHERE, -1, self.links[ends])
 

@@ -11,36 +11,34 @@ from crmt.baselines.furrer.bilstm.network import COPY, Network, Reading
 from crmt.components.iobes import OUTSIDE
 from crmt.components.neural.batching import reading_batches
 from crmt.components.neural.grid import Grid, send
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask, Records
 
-VERDICT = np.dtype([("tag", "u1"), ("concept", "i4"), ("score", "f4")])
+PREDICTION = np.dtype([("tag", "u1"), ("concept", "i4"), ("score", "f4")])
 _CELLS = {"cpu": 4096, "cuda": 32768}
 
 
 def read(
-    members: Sequence[Network], text: Text, starts: Array, lengths: Array, label_concepts: Array
-) -> Array:
-    """A VERDICT for each token; outside the given pieces, that it is in no mention."""
-    verdicts = np.zeros(len(text.features), VERDICT)
-    verdicts["concept"] = -1
+    members: Sequence[Network], text: Text, starts: Ints, lengths: Ints, label_concepts: Ints
+) -> Records:
+    """A PREDICTION for each token; outside the given pieces, that it is in no mention."""
+    predictions = np.zeros(len(text.features), PREDICTION)
+    predictions["concept"] = -1
     for member in members:
         member.eval()
     for chosen in reading_batches(lengths, _CELLS[members[0].device.type]):
-        with torch.no_grad():
-            _read_grid(
-                members, text, Grid.of(starts[chosen], lengths[chosen]), label_concepts, verdicts
-            )
-    return verdicts
+        grid = Grid.of(starts[chosen], lengths[chosen])
+        _read_grid(members, text, grid, label_concepts, predictions)
+    return predictions
 
 
-def agree(tags: Array, nil: Array, best_id: Array) -> Array:
+def agree(tags: Floats, nil: Floats, best_id: Floats) -> Mask:
     """Whether the best tag but O with the best id is likelier than O with NIL."""
-    is_mention: Array = tags[:, OUTSIDE + 1 :].max(1) * best_id > tags[:, OUTSIDE] * nil
-    return is_mention
+    return tags[:, OUTSIDE + 1 :].max(1) * best_id > tags[:, OUTSIDE] * nil
 
 
+@torch.no_grad()
 def _read_grid(
-    members: Sequence[Network], text: Text, grid: Grid, label_concepts: Array, verdicts: Array
+    members: Sequence[Network], text: Text, grid: Grid, label_concepts: Ints, predictions: Records
 ) -> None:
     tokens, features = grid.tokens[grid.is_real], text.features[grid.tokens]
     readings = [member(text, grid, features) for member in members]
@@ -55,25 +53,24 @@ def _read_grid(
     rows = np.flatnonzero(agree(tags, nil, 1 - nil))
     if not len(rows):
         return
-    chances, concepts = _id_chances(
-        members, readings, rows, text.matched[tokens[rows]], label_concepts
-    )
+    matched = text.matched[tokens[rows]]
+    by_id, concepts = _id_probabilities(members, readings, rows, matched, label_concepts)
     groups = np.unique(groups[rows], return_inverse=True)[1]
-    best, columns = (each.cpu().numpy()[groups] for each in _group_means(chances, groups).max(1))
+    best, columns = (each.cpu().numpy()[groups] for each in _group_means(by_id, groups).max(1))
     kept = agree(tags[rows], nil[rows], best)
     rows = rows[kept]
-    verdicts["tag"][tokens[rows]] = OUTSIDE + 1 + tags[rows, OUTSIDE + 1 :].argmax(1)
-    verdicts["concept"][tokens[rows]] = concepts[columns[kept]]
-    verdicts["score"][tokens[rows]] = best[kept].clip(max=1)
+    predictions["tag"][tokens[rows]] = OUTSIDE + 1 + tags[rows, OUTSIDE + 1 :].argmax(1)
+    predictions["concept"][tokens[rows]] = concepts[columns[kept]]
+    predictions["score"][tokens[rows]] = best[kept].clip(max=1)
 
 
-def _id_chances(
+def _id_probabilities(
     members: Sequence[Network],
     readings: Sequence[Reading],
-    rows: Array,
-    matched: Array,
-    label_concepts: Array,
-) -> tuple[Tensor, Array]:
+    rows: Ints,
+    matched: Ints,
+    label_concepts: Ints,
+) -> tuple[Tensor, Ints]:
     """The rows' mean probabilities of each concept that is a label or a match, and those."""
     device = members[0].device
     chosen = send(rows, device)
@@ -82,17 +79,15 @@ def _id_chances(
         has_id = (-reading.nil_scores[chosen]).sigmoid()[:, None]
         choices += member.choices(reading.states[chosen], matched >= 0).exp() * has_id
     concepts, columns = np.unique(np.append(label_concepts, matched), return_inverse=True)
-    of_labels, of_matches = (
-        send(each, device) for each in np.split(columns, [len(label_concepts)])
-    )
-    chances = torch.zeros(len(rows), len(concepts), device=device)
-    chances.index_add_(1, of_labels, choices[:, COPY + 1 :])
-    chances.scatter_add_(1, of_matches[:, None], choices[:, COPY, None])
+    of_labels, of_matches = send(columns, device).tensor_split([len(label_concepts)])
+    probabilities = torch.zeros(len(rows), len(concepts), device=device)
+    probabilities.index_add_(1, of_labels, choices[:, COPY + 1 :])
+    probabilities.scatter_add_(1, of_matches[:, None], choices[:, COPY, None])
     # -1 has gathered the labels that this release of the ontology no longer has.
-    return chances * send((concepts >= 0) / np.float32(len(members)), device), concepts
+    return probabilities * send((concepts >= 0) / np.float32(len(members)), device), concepts
 
 
-def _group_means(values: Tensor, groups: Array) -> Tensor:
+def _group_means(values: Tensor, groups: Ints) -> Tensor:
     sizes = send(np.bincount(groups).astype(np.float32), values.device)
     sums = values.new_zeros(len(sizes), values.shape[1])
     return sums.index_add_(0, send(groups, values.device), values) / sizes[:, None]

@@ -6,22 +6,23 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from crmt.components.spans import whole_spans
-from crmt.jit.types import Array
+from crmt.jit.types import Ints, Mask, Records
 from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
 
 
 class Expansion(NamedTuple):
-    """A group is one token in both texts, or a short form in one and its long form in the other.
+    """Expanded texts, aligned with the originals by groups of tokens.
 
-    It is known by its first token in the original.
+    A group is a short form and its long form, or else one token. Its number is its first token's
+    in the original.
     """
 
     texts: list[str]
-    original_groups: Array
-    groups: Array
-    """Of the tokens of `texts`."""
-    is_inserted: Array
+    original_groups: Ints
+    groups: Ints
+    """The group of each token of `texts`."""
+    is_inserted: Mask
 
     @classmethod
     def of(cls, batch: Batch, *, enabled: bool) -> Self:
@@ -45,19 +46,19 @@ class Expansion(NamedTuple):
         groups = np.arange(len(starts)).repeat(sizes)
         return cls(texts, original_groups, groups, is_short[groups])
 
-    def move(self, spans: Array) -> Array:
+    def move(self, spans: Records) -> Records:
         """Spans of the original as spans of `texts`. Of one with a gap, only the first piece."""
         first, last = (self.original_groups[at] for at in (spans["start"], spans["gap_start"] - 1))
         return whole_spans(self.groups.searchsorted(first), self.groups.searchsorted(last, "right"))
 
     @property
-    def origins(self) -> Array:
+    def origins(self) -> Ints:
         """For each token of the original, the first token of its group in `texts`."""
         return self.groups.searchsorted(self.original_groups)
 
 
 def _short_forms(batch: Batch) -> Iterator[tuple[int, int, int, int]]:
-    """The bounds of each and of its long form. As in the paper, it needs a capital and one more."""
+    """The bounds of each short form and its long form. It needs two characters and a capital."""
     tokens, free = batch.tokens, 0
     firsts = np.flatnonzero(batch.forms["role"] == SHORT)
     rows = batch.forms[firsts][["end", "other_start", "other_end"]].tolist()

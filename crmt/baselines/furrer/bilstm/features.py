@@ -9,9 +9,10 @@ import numpy as np
 from crmt.baselines.furrer.dictionary import Dictionary
 from crmt.baselines.furrer.names import combine_each
 from crmt.components.iobes import covered_tokens, simplify, spans_to_tags
+from crmt.components.neural.arrays import embedding_rows
 from crmt.formats.word2vec import read_word_vectors
 from crmt.jit.hashing import NO_KEY
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Keys, Mask
 from crmt.ontology.index import Index
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
@@ -20,25 +21,23 @@ from crmt.text.words import describe_words
 
 # A token's features. The first three name something; the dictionary gives CONCEPT and MATCH.
 WORD, STEM, CONCEPT, MATCH, SHAPE, SETTING = range(6)
-ABSENT = 0
-"""The row of a feature that is lacking, hidden or unknown. Its embedding is zero."""
 
 _SPELLED_BYTES = 20
 _COMMON_VECTORS = 50_000
 _VECTOR_SCALE = 0.3
 
 
-class Described(NamedTuple):
-    """What is known of a batch before there is a vocabulary."""
+class TokenKeys(NamedTuple):
+    """A batch's features as keys, before a vocabulary numbers them."""
 
     batch: Batch
-    keys: Array
+    keys: Keys
     """By token and feature."""
-    matched: Array
+    matched: Ints
     """The number of each token's concept by the dictionary, or -1."""
 
     @classmethod
-    def of(cls, batch: Batch, is_inserted: Array, dictionary: Dictionary, index: Index) -> Self:
+    def of(cls, batch: Batch, is_inserted: Mask, dictionary: Dictionary, index: Index) -> Self:
         tokens, words = batch.tokens, batch.words
         matches = dictionary.matches(batch, index)
         spans, kept = simplify(matches.spans)
@@ -59,40 +58,40 @@ class Described(NamedTuple):
 
 @dataclass(frozen=True)
 class Text:
-    sentences: Array
-    features: Array
+    sentences: Ints
+    features: Ints
     """By token and feature, rows of the embedding table."""
-    matched: Array
-    groups: Array
+    matched: Ints
+    groups: Ints
     """Neighbouring tokens with the same number share their scores."""
-    words: Array
+    words: Ints
     """Each token's row of `spellings` and `vectors`."""
-    spellings: Array
-    vectors: Array
+    spellings: Ints
+    vectors: Floats
 
 
 @dataclass(frozen=True)
 class Vocabulary:
     """What the members of an ensemble share. Each array of keys is sorted."""
 
-    features: Array
-    labels: Array
-    """The keys of the concepts that the id head knows by heart."""
-    vector_keys: Array
-    vectors: Array
+    features: Keys
+    labels: Keys
+    """The keys of the concepts that the id head has a label for."""
+    vector_keys: Keys
+    vectors: Floats
 
-    def encode(self, described: Described, groups: Array) -> Text:
-        batch = described.batch
+    def encode(self, keyed: TokenKeys, groups: Ints) -> Text:
+        batch = keyed.batch
         spelled = [word.encode() for word in batch.distinct_words()]
         spellings = np.array(spelled, f"S{_SPELLED_BYTES}").view(np.uint8)
         return Text(
             batch.arrays.sentences,
-            _rows_of(described.keys, self.features),
-            described.matched,
+            embedding_rows(keyed.keys, self.features),
+            keyed.matched,
             groups,
             batch.tokens["word"].copy(),
             spellings.reshape(-1, _SPELLED_BYTES),
-            self.vectors[_rows_of(batch.words["folded"][: len(spelled)], self.vector_keys)],
+            self.vectors[embedding_rows(batch.words["folded"][: len(spelled)], self.vector_keys)],
         )
 
     def save(self, folder: Path) -> None:
@@ -104,7 +103,7 @@ class Vocabulary:
         return cls(*(load_array(folder, f"joint-{name}") for name in cls.__dataclass_fields__))
 
 
-def pretrained_vectors(path: str | None, batch: Batch) -> tuple[Array, Array]:
+def pretrained_vectors(path: str | None, batch: Batch) -> tuple[Keys, Floats]:
     """The keys and vectors of the file's first words and of the batch's. NO_KEY has zeros."""
     if path is None:
         return np.array([NO_KEY]), np.zeros((1, 0), np.float16)
@@ -117,9 +116,3 @@ def pretrained_vectors(path: str | None, batch: Batch) -> tuple[Array, Array]:
     keys = np.append(NO_KEY, describe_words(words)["folded"][: len(words)])
     keys, rows = np.unique(keys, return_index=True)
     return keys, np.pad(vectors, ((1, 0), (0, 0)))[rows].astype(np.float16)
-
-
-def _rows_of(keys: Array, known: Array) -> Array:
-    """`known` starts with NO_KEY, whose row the unknown keys get."""
-    rows = known.searchsorted(keys).clip(max=len(known) - 1)
-    return np.where(known[rows] == keys, rows, ABSENT).astype(np.int32)

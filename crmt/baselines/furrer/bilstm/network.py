@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from crmt.baselines.furrer.bilstm.features import ABSENT, Text
+from crmt.baselines.furrer.bilstm.features import Text
 from crmt.components.iobes import OUTSIDE, TAGS
-from crmt.components.neural.grid import Grid, reverse, send
-from crmt.jit.types import Array
+from crmt.components.neural.arrays import ABSENT
+from crmt.components.neural.grid import Grid, both_ways, send, sentence_dropout
+from crmt.jit.types import Ints, Mask
 
 COPY = 0
 """The id head's choice of whatever the dictionary says. Its labels follow."""
@@ -62,26 +63,25 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.tags.weight.device
 
-    def forward(self, text: Text, grid: Grid, features: Array) -> Reading:
+    def forward(self, text: Text, grid: Grid, features: Ints) -> Reading:
         """`features` are those of the grid's tokens, of which training hides some."""
         embedded = self.embedding(send(features.astype(np.int64), self.device)).sum(2)
-        inputs = self._drop(torch.cat([embedded, self._words(text, grid.tokens)], -1))
-        mirror = send(grid.mirror, self.device)
-        onward, backward = self.lstms
-        both = [onward(inputs)[0], reverse(backward(reverse(inputs, mirror))[0], mirror)]
+        rate = _DROPOUT * self.training
+        inputs = sentence_dropout(torch.cat([embedded, self._words(text, grid.tokens)], -1), rate)
+        both = both_ways(self.lstms[0], self.lstms[1], inputs, grid)
         real = send(np.flatnonzero(grid.is_real), self.device)
-        hidden = self._drop(torch.cat(both, -1)).flatten(0, 1).index_select(0, real)
+        hidden = sentence_dropout(both, rate).flatten(0, 1).index_select(0, real)
         tag_scores = self.tags(hidden)
         states = torch.cat([hidden, tag_scores.softmax(-1)], -1)
         return Reading(tag_scores, self.nil(states)[:, 0], states)
 
-    def choices(self, states: Tensor, can_copy: Array) -> Tensor:
+    def choices(self, states: Tensor, can_copy: Mask) -> Tensor:
         """The log probabilities of COPY and of each label, given that there is an id."""
         scores: Tensor = self.ids(states)
         scores[:, COPY] += send(np.where(can_copy, 0, IMPOSSIBLE).astype(np.float32), self.device)
         return scores.log_softmax(-1)
 
-    def _words(self, text: Text, tokens: Array) -> Tensor:
+    def _words(self, text: Text, tokens: Ints) -> Tensor:
         """The character CNN's result and the pretrained vector, worked out once a word."""
         words, numbers = np.unique(text.words[tokens].ravel(), return_inverse=True)
         spellings = np.pad(text.spellings[words], ((0, 0), (1, 1))).astype(np.int64)
@@ -90,9 +90,3 @@ class Network(nn.Module):
         if text.vectors.shape[1]:
             rows = torch.cat([rows, send(text.vectors[words].astype(np.float32), self.device)], -1)
         return functional.embedding(send(numbers.reshape(tokens.shape), self.device), rows)
-
-    def _drop(self, cells: Tensor) -> Tensor:
-        """With one mask for all the steps of a sentence."""
-        if not self.training:
-            return cells
-        return cells * functional.dropout(cells.new_ones(cells.shape[1:]), _DROPOUT)

@@ -31,7 +31,7 @@ _FIRST_CELL = re.compile(r"""^[ \t"']*([^\s"',;#]+)""", re.MULTILINE)
 def frequent_concepts(
     source: str | tuple[str, ...] | None, data: TrainingSet, dictionary: Dictionary
 ) -> list[int]:
-    """Their numbers in the index, the most frequent first."""
+    """The numbers in the index of the most frequent concepts, in order."""
     if source is not None:
         ids = _ranked_ids(source) if isinstance(source, str) else source
         if numbers := _first_known(ids, data.index):
@@ -65,7 +65,7 @@ def _first_known(ids: Iterable[str], index: Index) -> list[int]:
 
 
 def _ranked_ids(location: str) -> list[str]:
-    """From a file that lists them, or counted in the output of `crmt batch`."""
+    """Ids by frequency, from a file that lists them or from the output of `crmt batch`."""
     if not is_remote(location):
         path = Path(location).expanduser()
         if path.is_file():
@@ -81,10 +81,10 @@ def _ranked_ids(location: str) -> list[str]:
     for name in names:
         try:
             with folder.open(name) as file:
-                tally = pq.ParquetFile(file).read(["concept"])["concept"].value_counts()
+                found = pq.ParquetFile(file).read(["concept"])["concept"].value_counts()
         except (OSError, KeyError, pa.ArrowException) as error:
             raise CrmtError(
                 f"{folder.locate(name)}: its concepts cannot be read. Run `crmt batch` again."
             ) from error
-        counts.update(dict(zip(*(each.to_pylist() for each in tally.flatten()), strict=True)))
+        counts.update(dict(zip(*(each.to_pylist() for each in found.flatten()), strict=True)))
     return [concept for concept, _ in counts.most_common()]

@@ -5,13 +5,14 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from crmt.baselines.furrer.dictionary import DictionarySettings
+from crmt.baselines.furrer.rules import SET_DEFAULTS
 from crmt.sets import value_for
-from crmt.settings import Settings
+from crmt.settings import ComponentSettings
 
-_PRETRAINING = {"MOP": False, "MOP_EXT": False}
+_PRETRAINING: dict[str, bool] = SET_DEFAULTS["pretraining"]
 
 
-class JointBiLstmSettings(Settings):
+class JointBiLstmSettings(ComponentSettings):
     name: Literal["joint-bilstm"]
     folds: int = Field(default=6, ge=2)
     members: int | None = Field(default=None, ge=1)
@@ -37,6 +38,10 @@ class JointBiLstmSettings(Settings):
         if self.members and self.members > self.folds:
             raise ValueError(f"there cannot be more members than the {self.folds} folds")
         return self
+
+    @property
+    def learns_ids(self) -> bool:
+        return True
 
     def pretrains(self, set_name: str) -> bool:
         switch = self.pretraining

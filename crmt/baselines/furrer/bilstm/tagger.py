@@ -11,17 +11,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from crmt.baselines.furrer.bilstm.course import Course
 from crmt.baselines.furrer.bilstm.ensemble import read
+from crmt.baselines.furrer.bilstm.examples import Examples
 from crmt.baselines.furrer.bilstm.expansion import Expansion
-from crmt.baselines.furrer.bilstm.features import Described, Vocabulary
+from crmt.baselines.furrer.bilstm.features import TokenKeys, Vocabulary
 from crmt.baselines.furrer.bilstm.network import Network, Shape
 from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
 from crmt.baselines.furrer.bilstm.training import Attempt, Member, Training
-from crmt.baselines.furrer.chunks import mentions_from_ids
 from crmt.baselines.furrer.dictionary import Dictionary
 from crmt.components.context import TrainingContext
-from crmt.components.iobes import INSIDE
+from crmt.components.iobes import INSIDE, mentions_from_ids
 from crmt.components.neural.batching import pieces
 from crmt.components.neural.devices import best_device
 from crmt.components.neural.weights import load_weights, save_weights
@@ -50,10 +49,10 @@ class JointBiLstm:
         cls, data: TrainingSet, settings: JointBiLstmSettings, context: TrainingContext
     ) -> Self:
         dictionary = Dictionary.fit(data, settings.dictionary, context)
-        course, vocabulary = Course.prepare(data, settings, dictionary)
+        examples, vocabulary = Examples.prepare(data, settings, dictionary)
         members = _new_members(settings, vocabulary)
         shape = _shape(settings, vocabulary)
-        training = Training(course, shape, settings, replace(context, executor=Loop()))
+        training = Training(examples, shape, settings, replace(context, executor=Loop()))
         attempts = [Attempt(fold, n) for n in range(settings.tries) for fold in range(len(members))]
         for fold, best in pick_best(context.executor.map(training, attempts), data.name).items():
             members[fold].load_state_dict({k: torch.tensor(v) for k, v in best.weights.items()})
@@ -64,18 +63,20 @@ class JointBiLstm:
     ) -> LinkedSpans:
         expansion = Expansion.of(batch, enabled=self.settings.abbreviations)
         expanded = Batch(expansion.texts) if expansion.is_inserted.any() else batch
-        described = Described.of(expanded, expansion.is_inserted, self.dictionary, index)
-        text = self.vocabulary.encode(described, expansion.groups)
+        keyed = TokenKeys.of(expanded, expansion.is_inserted, self.dictionary, index)
+        text = self.vocabulary.encode(keyed, expansion.groups)
         label_concepts = index.numbers_of(self.vocabulary.labels)
-        verdicts = read(self._on_device, text, *pieces(text.sentences), label_concepts)
+        predictions = read(self._on_device, text, *pieces(text.sentences), label_concepts)
         # A long form's mean tag says nothing of where its short form starts and ends.
-        tags = np.where(expansion.is_inserted, INSIDE, verdicts["tag"])[expansion.origins]
-        verdicts = verdicts[expansion.origins]
-        return mentions_from_ids(batch, verdicts["concept"], verdicts["score"], min_score, tags)
+        tags = np.where(expansion.is_inserted, INSIDE, predictions["tag"])[expansion.origins]
+        predictions = predictions[expansion.origins]
+        return mentions_from_ids(
+            batch, predictions["concept"], predictions["score"], min_score, tags
+        )
 
     @cached_property
     def _on_device(self) -> list[Network]:
-        """Not before they read, as the process that gathers them has reserved no GPU."""
+        """The members, moved on first use: the process that gathers them has no GPU."""
         return [member.to(best_device()) for member in self.members]
 
     def save(self, folder: Path) -> None:

@@ -10,19 +10,21 @@ import numpy as np
 import safetensors.numpy
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from crmt.baselines.furrer.bilstm.course import NAMES_FOLD, Course
 from crmt.baselines.furrer.bilstm.ensemble import read
-from crmt.baselines.furrer.bilstm.features import ABSENT, CONCEPT, MATCH
-from crmt.baselines.furrer.bilstm.loss import loss_of
-from crmt.baselines.furrer.bilstm.network import Network, Shape
+from crmt.baselines.furrer.bilstm.examples import NAMES_FOLD, Examples
+from crmt.baselines.furrer.bilstm.features import CONCEPT, MATCH
+from crmt.baselines.furrer.bilstm.network import COPY, IMPOSSIBLE, Network, Reading, Shape
 from crmt.baselines.furrer.bilstm.settings import JointBiLstmSettings
 from crmt.components.context import TrainingContext
+from crmt.components.iobes import BEGIN
+from crmt.components.neural.arrays import ABSENT
 from crmt.components.neural.batching import training_batches
 from crmt.components.neural.devices import best_device
-from crmt.components.neural.grid import Grid
+from crmt.components.neural.grid import Grid, send
 from crmt.components.neural.weights import Checkpoint, save_weights
-from crmt.jit.types import Array
+from crmt.jit.types import Floats, Ints, Mask
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ _NAMES_PER_SENTENCE = 4
 _BACKGROUND = 0.25
 # The shares of names and of sentences that are shown without the dictionary's matches. Otherwise
 # the id head would copy, and learn no label.
-_BLIND_NAMES, _BLIND_SENTENCES = 0.7, 0.15
+_MASKED_NAMES, _MASKED_SENTENCES = 0.7, 0.15
 _LONGEST_GRADIENT = 5.0
 
 
@@ -46,8 +48,8 @@ class Member(NamedTuple):
     attempt: Attempt
     history: list[float]
     """The held-out F1 of tokens' ids, after each epoch."""
-    weights: dict[str, Array]
-    """Of the best epoch."""
+    weights: dict[str, Floats]
+    """The weights of the best epoch."""
 
 
 class _Progress(nn.Module):
@@ -63,9 +65,9 @@ class _Progress(nn.Module):
 
 @dataclass(frozen=True)
 class Training:
-    """Call it with an attempt, in any process."""
+    """A picklable task that trains one member."""
 
-    course: Course
+    examples: Examples
     shape: Shape
     settings: JointBiLstmSettings
     context: TrainingContext
@@ -75,7 +77,7 @@ class Training:
             include={"patience", "epochs", "batch_size", "learning_rate"}
         )
         folder = self.context.folder(
-            "joint-bilstm", self.course.fingerprint(), self.shape, settings, attempt
+            "joint-bilstm", self.examples.fingerprint(), self.shape, settings, attempt
         )
         if not (folder / _RESULT).is_file():
             self._train(attempt, folder)
@@ -113,19 +115,19 @@ class Training:
     def _pretrain(
         self, network: Network, optimiser: torch.optim.Optimizer, generator: np.random.Generator
     ) -> None:
-        names = self.course.pieces[self.course.pieces["fold"] == NAMES_FOLD]
+        names = self.examples.pieces[self.examples.pieces["fold"] == NAMES_FOLD]
         size, seed = _NAMES_PER_SENTENCE * self.settings.batch_size, int(generator.integers(2**31))
         for epoch in range(_PRETRAINING_EPOCHS):
             for chosen in training_batches(names["length"], size, seed, epoch):
                 grid = Grid.of(names["start"][chosen], names["length"][chosen])
-                features = self.course.text.features[grid.tokens]
-                is_blind = generator.random(len(chosen)) < _BLIND_NAMES
-                self._step(network, optimiser, grid, features, is_blind)
+                features = self.examples.text.features[grid.tokens]
+                is_masked = generator.random(len(chosen)) < _MASKED_NAMES
+                self._step(network, optimiser, grid, features, is_masked)
 
     def _learn_epoch(
         self, network: Network, optimiser: torch.optim.Optimizer, attempt: Attempt, epoch: int
     ) -> None:
-        settings, pieces = self.settings, self.course.pieces
+        settings, pieces = self.settings, self.examples.pieces
         generator = self._seeded(attempt, 1 + epoch)
         pieces = pieces[~np.isin(pieces["fold"], (NAMES_FOLD, attempt.fold))]
         pieces = pieces[pieces["is_notable"] | (generator.random(len(pieces)) < _BACKGROUND)]
@@ -135,39 +137,73 @@ class Training:
             left = 1 - (epoch + step / len(batches)) / settings.epochs
             optimiser.param_groups[0]["lr"] = left * settings.learning_rate
             grid = Grid.of(pieces["start"][chosen], pieces["length"][chosen])
-            features = self.course.text.features[grid.tokens]
-            luck = generator.random((*grid.tokens.shape, 1))
-            features[luck < self.course.forgetting[features]] = ABSENT
-            is_blind = generator.random(len(chosen)) < _BLIND_SENTENCES
-            self._step(network, optimiser, grid, features, is_blind)
+            features = self.examples.text.features[grid.tokens]
+            draws = generator.random((*grid.tokens.shape, 1))
+            features[draws < self.examples.dropout_rates[features]] = ABSENT
+            is_masked = generator.random(len(chosen)) < _MASKED_SENTENCES
+            self._step(network, optimiser, grid, features, is_masked)
 
     def _step(
         self,
         network: Network,
         optimiser: torch.optim.Optimizer,
         grid: Grid,
-        features: Array,
-        is_blind: Array,
+        features: Ints,
+        is_masked: Mask,
     ) -> None:
-        features[:, is_blind, CONCEPT : MATCH + 1] = ABSENT
-        matched = np.where(is_blind, -1, self.course.text.matched[grid.tokens])[grid.is_real]
-        reading = network.train()(self.course.text, grid, features)
-        loss = loss_of(network, reading, self.course, grid.tokens[grid.is_real], matched)
+        features[:, is_masked, CONCEPT : MATCH + 1] = ABSENT
+        matched = np.where(is_masked, -1, self.examples.text.matched[grid.tokens])[grid.is_real]
+        reading = network.train()(self.examples.text, grid, features)
+        loss = _loss(network, reading, self.examples, grid.tokens[grid.is_real], matched)
         torch.autograd.backward(loss / self.settings.batch_size)
         nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
         optimiser.step()
         optimiser.zero_grad()
 
     def _held_out_f1(self, network: Network, fold: int) -> float:
-        course, own = self.course, self.course.pieces["fold"] == fold
-        starts, lengths = course.pieces["start"][own], course.pieces["length"][own]
-        is_held_out = own.repeat(course.pieces["length"])
-        verdicts = read([network], course.text, starts, lengths, course.label_concepts)
-        found, gold = verdicts["concept"][is_held_out], course.concepts[is_held_out]
+        examples, own = self.examples, self.examples.pieces["fold"] == fold
+        starts, lengths = examples.pieces["start"][own], examples.pieces["length"][own]
+        is_held_out = own.repeat(examples.pieces["length"])
+        predictions = read([network], examples.text, starts, lengths, examples.label_concepts)
+        found, gold = predictions["concept"][is_held_out], examples.concepts[is_held_out]
         right = np.sum((found == gold) & (gold >= 0))
         return float(2 * right / max(np.sum(found >= 0) + np.sum(gold >= 0), 1))
 
 
 def _stale_epochs(history: list[float]) -> int:
-    """How many have passed since the best. Patience starts once something has been found."""
+    """The epochs since the best one; 0 while every F1 is still 0."""
     return len(history) - 1 - history.index(max(history)) if any(history) else 0
+
+
+def _loss(
+    network: Network, reading: Reading, examples: Examples, tokens: Ints, matched: Ints
+) -> Tensor:
+    """The sum over the tokens. `matched` is the dictionary's concept, where it was not masked."""
+    tags, is_nil = send(examples.tags[tokens], network.device), examples.labels[tokens] < 0
+    if tokens[0] >= examples.first_name:
+        # Every token of a name is in a mention. Taught that, the network would see them everywhere.
+        loss = functional.cross_entropy(
+            reading.tag_scores[:, BEGIN:], tags - BEGIN, reduction="sum"
+        )
+    else:
+        nil = send(is_nil.astype(np.float32), network.device)
+        loss = functional.cross_entropy(reading.tag_scores, tags, reduction="sum")
+        loss += functional.binary_cross_entropy_with_logits(
+            reading.nil_scores, nil, reduction="sum"
+        )
+    rows = np.flatnonzero(~is_nil)
+    if not len(rows):
+        return loss
+    states = reading.states.index_select(0, send(rows, network.device))
+    return loss + _id_loss(network, states, examples, tokens[rows], matched[rows])
+
+
+def _id_loss(
+    network: Network, states: Tensor, examples: Examples, tokens: Ints, matched: Ints
+) -> Tensor:
+    """The id head's loss. Both the right label and a copy of a right match count."""
+    choices = network.choices(states, matched >= 0)
+    by_label = choices.gather(1, send(COPY + 1 + examples.labels[tokens, None], network.device))
+    is_wrong = send(matched != examples.concepts[tokens], network.device)
+    by_copy = choices[:, COPY].masked_fill(is_wrong, IMPOSSIBLE)
+    return -torch.logaddexp(by_label[:, 0], by_copy).sum()

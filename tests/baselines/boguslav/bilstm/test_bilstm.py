@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from crmt.baselines.boguslav.bilstm.detector import BiLstm
 from crmt.baselines.boguslav.bilstm.rmsprop import SparseRmsProp
 from crmt.baselines.boguslav.bilstm.settings import BiLstmSettings
-from crmt.baselines.boguslav.bilstm.training import epochs, predict_tags, prepare
+from crmt.baselines.boguslav.bilstm.training import epochs, prepare
 from crmt.components.context import TrainingContext
 from crmt.components.neural import weights
 from crmt.components.neural.batching import pieces
@@ -82,7 +82,7 @@ def test_the_papers_network_learns_with_only_its_three_units(data):
     prepared = pickle.loads(pickle.dumps(prepare(data, settings)))
     is_held_out = prepared.documents[prepared.sentences[:-1]] == 0
     *_, (_, network) = epochs(prepared, settings, np.flatnonzero(~is_held_out), 0, None)
-    tags = predict_tags(network, prepared, np.flatnonzero(is_held_out))
+    tags = network.tag(prepared, *pieces(prepared.sentences, np.flatnonzero(is_held_out)))[0]
     assert tags.tolist() == np.where(prepared.documents == 0, prepared.tags, 0).tolist()
     assert network.output.weight.any(0).sum() == 2 * 3
     assert network.onward.weight_hh_l0.count_nonzero() == 4 * 3 * 3

@@ -5,7 +5,7 @@ import pytest
 
 from crmt.baselines.boguslav.translation.experiments import SCHEMES, apply_scheme
 from crmt.baselines.boguslav.translation.names import column
-from crmt.baselines.boguslav.translation.pairs import Material, Pairs
+from crmt.baselines.boguslav.translation.pairs import Pairs, TrainingPairs
 from tests.jobs import run_job
 
 MENTIONS = [("neurons", "CL:540")] * 3 + [("Nerve cells", "CL:540"), ("T cells", "CL:084")]
@@ -18,8 +18,8 @@ def under(scheme):
     mentions, names, test = (
         Pairs(*map(column, zip(*rows, strict=True))) for rows in (MENTIONS, NAMES, TEST)
     )
-    material, test = apply_scheme(scheme, Material(mentions, names), test, 0)
-    return [each.to_list() for each in (*material, test)]
+    data, test = apply_scheme(scheme, TrainingPairs(mentions, names), test, 0)
+    return [each.to_list() for each in (*data, test)]
 
 
 def test_types_drop_the_repeats_of_training():

@@ -4,12 +4,23 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from crmt.baselines.boguslav.translation.cost import estimate_memory
-from crmt.baselines.boguslav.translation.names import LONGEST, Names, column, joined, plain
+from crmt.baselines.boguslav.translation.names import (
+    LONGEST,
+    Names,
+    column,
+    joined,
+    name_targets,
+    plain,
+)
 from crmt.baselines.boguslav.translation.noise import Noise
-from crmt.baselines.boguslav.translation.pairs import Material, Pairs, Sampler, to_ids, to_names
+from crmt.baselines.boguslav.translation.pairs import (
+    Pairs,
+    Sampler,
+    TrainingPairs,
+    to_ids,
+    to_names,
+)
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
-from crmt.baselines.boguslav.translation.targets import name_targets, plain_names
 from crmt.ontology.index import Index
 from crmt.ontology.terms import Ontology, Synonym, Term
 
@@ -31,7 +42,7 @@ def pairs(rows):
 
 
 def owners(counts):
-    targets = name_targets(INDEX, plain_names(INDEX), counts)
+    targets = name_targets(INDEX(INDEX), counts)
     ids = INDEX.concepts["id"].take(targets.concepts).to_pylist()
     assert len(targets.texts.unique()) == len(ids)
     return dict(zip(targets.texts.to_pylist(), ids, strict=True))
@@ -58,23 +69,23 @@ def test_training_counts_come_first_and_no_mentioned_concept_is_lost():
 
 
 def test_a_mention_translates_to_its_concepts_nearest_name():
-    names = plain_names(INDEX)
+    names = Names.of(INDEX).plain()
     mentions = Names(column(["pax 6s", "aniridia", "shh"]), np.array([1, 1, 2]))
-    material = to_names(mentions, names, name_targets(INDEX, names, {}))
-    assert material.mentions.targets.to_pylist() == ["pax6", "aniridiaprotein", "sonichedgehog"]
-    assert ("paired box 6", "pairedbox6") in material.names.to_list()
-    assert "shh" not in material.names.sources.to_pylist()
+    data = to_names(mentions, names, name_targets(INDEX, names, {}))
+    assert data.mentions.targets.to_pylist() == ["pax6", "aniridiaprotein", "sonichedgehog"]
+    assert ("paired box 6", "pairedbox6") in data.names.to_list()
+    assert "shh" not in data.names.sources.to_pylist()
 
 
 def test_only_unmentioned_concepts_bring_their_names_to_ids():
     mentions = Names(column(["Pax6", "Shh"]), np.array([1, 2]))
-    material = to_ids(mentions, Names.of(INDEX), INDEX.concepts["id"])
-    assert material.mentions.to_list() == [("Pax6", "PR:2"), ("Shh", "PR:3")]
-    assert set(material.names.targets.to_pylist()) == {"PR:1", "PR:4"}
+    data = to_ids(mentions, Names.of(INDEX), INDEX.concepts["id"])
+    assert data.mentions.to_list() == [("Pax6", "PR:2"), ("Shh", "PR:3")]
+    assert set(data.names.targets.to_pylist()) == {"PR:1", "PR:4"}
 
 
 def test_a_tenth_is_held_out():
-    whole = Material(*(pairs([(f"{kind}{n}", "x") for n in range(200)]) for kind in "mn"))
+    whole = TrainingPairs(*(pairs([(f"{kind}{n}", "x") for n in range(200)]) for kind in "mn"))
     for every, kept, held_out in zip(whole, *whole.split(0), strict=True):
         assert (kept.size, held_out.size) == (180, 20)
         assert sorted(kept.to_list() + held_out.to_list()) == sorted(every.to_list())
@@ -83,8 +94,8 @@ def test_a_tenth_is_held_out():
 @pytest.mark.parametrize(("share", "expected"), [(0.4, [0.3, 0.1]), (None, [0.009, 0.001])])
 def test_names_drown_mentions_only_if_asked(share, expected):
     mentions = pairs([("mice", "A")] * 90 + [("rats", "B")] * 10)
-    material = Material(mentions, pairs([(f"taxon {n}", "C") for n in range(9900)]))
-    sampler = Sampler.of(material, settings(target="id", mention_share=share))
+    data = TrainingPairs(mentions, pairs([(f"taxon {n}", "C") for n in range(9900)]))
+    sampler = Sampler.of(data, settings(target="id", mention_share=share))
     drawn = Counter(target for _, target in sampler.draw(50_000, [0]))
     assert [drawn["A"] / 50_000, drawn["B"] / 50_000] == pytest.approx(expected, rel=0.3)
 
@@ -108,6 +119,6 @@ def test_a_preset_yields_to_single_settings():
 
 
 def test_the_estimate_grows_with_the_network_and_the_ontology():
-    small = estimate_memory(settings(), 10, 100)
-    assert small < estimate_memory(settings(preset="paper"), 10, 100)
-    assert small < estimate_memory(settings(), 10**6, 10**7)
+    small = settings().training_memory(10)
+    assert small < settings(preset="paper").training_memory(10)
+    assert small < settings().training_memory(10**6)

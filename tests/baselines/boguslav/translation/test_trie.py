@@ -13,16 +13,16 @@ STRINGS = st.lists(st.text("ab:0β", max_size=5), max_size=30)
 def contents(trie):
     found, nodes, spelled = {}, np.array([ROOT]), [b""]
     while len(nodes):
-        places, children = trie.children(nodes)
+        positions, children = trie.children(nodes)
         letters = trie.letters[children]
-        for place, child in zip(
-            places[letters == END_BYTE], children[letters == END_BYTE], strict=True
+        for position, child in zip(
+            positions[letters == END_BYTE], children[letters == END_BYTE], strict=True
         ):
-            assert spelled[place].decode() not in found
-            found[spelled[place].decode()] = int(trie.concepts_at(child))
+            assert spelled[position].decode() not in found
+            found[spelled[position].decode()] = int(trie.concepts_at(child))
         going = letters != END_BYTE
         spelled = [
-            spelled[p] + bytes([c]) for p, c in zip(places[going], letters[going], strict=True)
+            spelled[p] + bytes([c]) for p, c in zip(positions[going], letters[going], strict=True)
         ]
         nodes = children[going]
     return found
@@ -45,8 +45,8 @@ def test_a_saved_trie_is_the_same(tmp_path):
 
 def test_nowhere_has_neither_children_nor_a_concept():
     trie = Trie.build(pa.array(["a"]), np.array([5]))
-    places, _ = trie.children(np.array([NOWHERE, ROOT]))
-    assert places.tolist() == [1]
+    positions, _ = trie.children(np.array([NOWHERE, ROOT]))
+    assert positions.tolist() == [1]
     assert trie.concepts_at(np.array([NOWHERE])).tolist() == [-1]
 
 

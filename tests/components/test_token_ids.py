@@ -1,7 +1,6 @@
 import numpy as np
 
-from crmt.baselines.furrer.chunks import mentions_from_ids
-from crmt.components.iobes import TAGS
+from crmt.components.iobes import TAGS, mentions_from_ids
 from crmt.text.batch import Batch
 
 CONCEPTS = np.array([7, 7, 7, 0, 0, -1])
