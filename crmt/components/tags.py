@@ -72,11 +72,13 @@ def _means(spans: Records, values: Floats) -> Floats:
     sums = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
     start, gap_start, gap_end, end = (spans[f] for f in ("start", "gap_start", "gap_end", "end"))
     total = sums[gap_start] - sums[start] + sums[end] - sums[gap_end]
-    return total / (gap_start - start + end - gap_end)
+    means: Floats = total / (gap_start - start + end - gap_end)
+    return means
 
 
 def informative_tokens(words: Ints, tags: Ints, is_training: Mask, share: float) -> Mask:
     """The training tokens in mentions, and all uses of a word that is in one more than `share`."""
     in_mention = is_training & ((tags == BEGIN) | (tags == INSIDE))
     is_common = np.bincount(words, in_mention) > share * np.bincount(words, is_training)
-    return in_mention | is_common[words]
+    informative: Mask = in_mention | is_common[words]
+    return informative

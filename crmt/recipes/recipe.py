@@ -19,7 +19,9 @@ _FOLDER = Path(__file__).parent
 _Section = TypeVar("_Section", bound=Settings)
 
 if TYPE_CHECKING:
-    _Detector = _Linker = _Tagger = ComponentSettings
+    _Detector = ComponentSettings
+    _Linker = ComponentSettings
+    _Tagger = ComponentSettings
 else:
     _Detector, _Linker, _Tagger = map(settings_union, ("detector", "linker", "tagger"))
 

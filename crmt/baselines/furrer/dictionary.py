@@ -104,11 +104,13 @@ def _best_of_each_span(hits: Records) -> Records:
     ranks = (hits["concept"], ~hits["scope"], ~hits["fit"], hits["scope"] < EXACT)
     hits = hits[np.lexsort((*ranks, hits["end"], hits["start"]))]
     is_first = np.diff(hits["start"], prepend=-1) | np.diff(hits["end"], prepend=-1)
-    return hits[is_first != 0]
+    best: Records = hits[is_first != 0]
+    return best
 
 
 def _is_outermost(spans: Records) -> Mask:
     """Which spans lie inside no other. They are sorted by start and end."""
     starts, ends = spans["start"], spans["end"]
     reach = np.maximum.accumulate(np.append(0, ends))[:-1]
-    return (ends > reach) & (np.diff(starts, append=-1) != 0)
+    outermost: Mask = (ends > reach) & (np.diff(starts, append=-1) != 0)
+    return outermost

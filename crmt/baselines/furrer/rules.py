@@ -67,7 +67,8 @@ class Rules(Settings):
         has_case = (hits["fit"] == EXACTLY) | hits["is_lower"] & is_plain
         # Neither small letters nor a variant stand for a symbol: "mouse" is not "MICE".
         is_doubtful = is_single & ((case == LOWER) | (hits["fit"] <= LOOSELY))
-        return has_case | ~(is_doubtful | (lengths <= self.cased_up_to))
+        suits: Mask = has_case | ~(is_doubtful | (lengths <= self.cased_up_to))
+        return suits
 
 
 def default_rules(set_name: str) -> Rules:

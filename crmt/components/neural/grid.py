@@ -23,7 +23,8 @@ class Grid(NamedTuple):
 
     @classmethod
     def of(cls, starts: Ints, lengths: Ints) -> Self:
-        tokens, is_real = (np.ascontiguousarray(each.T) for each in padded_ranges(starts, lengths))
+        tokens, is_real = padded_ranges(starts, lengths)
+        tokens, is_real = tokens.T.copy(), is_real.T.copy()
         steps = np.arange(len(tokens))[:, None]
         mirrored = np.where(is_real, lengths - 1 - steps, steps)
         return cls(tokens, is_real, mirrored * len(lengths) + np.arange(len(lengths)))

@@ -21,7 +21,8 @@ def head_features(batch: Batch, index: Index, reading: Records, pool: CandidateP
 
     def mean(values: Floats, where: Mask = ~in_gap) -> Floats:
         sums = np.bincount(owners[where], values[where], len(spans))
-        return sums / np.bincount(owners[where], minlength=len(spans)).clip(1)
+        means: Floats = sums / np.bincount(owners[where], minlength=len(spans)).clip(1)
+        return means
 
     in_mention = (reading["tags"][:, [tags.BEGIN, tags.INSIDE]].sum(1) + 1) / 2
     in_mention -= reading["iobes"][:, iobes.OUTSIDE] / 2
@@ -48,4 +49,5 @@ def whole_probabilities(reading: Records, starts: Ints, ends: Ints) -> Floats:
     for step in range(1, (ends - starts).max(initial=0) - 1):
         longer = np.flatnonzero(starts + step < ends - 1)
         least[longer] = np.minimum(least[longer], scores[starts[longer] + step, iobes.INSIDE])
-    return np.where(ends - starts == 1, scores[starts, iobes.SINGLE], least)
+    whole: Floats = np.where(ends - starts == 1, scores[starts, iobes.SINGLE], least)
+    return whole

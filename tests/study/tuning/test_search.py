@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 import crmt
+from crmt.baselines.boguslav.crf.detector import Crf
 from crmt.corpora.corpus import open_corpus
 from crmt.errors import CrmtError
 from crmt.recipes.recipe import read_recipe
 from crmt.storage.folder import open_folder
-from crmt.study.tuning import learners
 from crmt.study.tuning.report import best_of
 from crmt.study.tuning.search import search
 from crmt.study.tuning.space import Space, read_space
@@ -90,7 +90,7 @@ def test_an_interrupted_search_resumes_where_it_was(finished, toy_craft, tmp_pat
 
 
 def test_a_failed_trial_is_reported_and_tried_again(toy_craft, tmp_path, monkeypatch):
-    fit_to = learners.Crf.fit_to
+    fit_to = Crf.fit_to
 
     def fail_for_the_best(material, allowed, settings, seed):
         if settings.l1 == 0.01:
@@ -98,7 +98,7 @@ def test_a_failed_trial_is_reported_and_tried_again(toy_craft, tmp_path, monkeyp
         return fit_to(material, allowed, settings, seed)
 
     with monkeypatch.context() as patch:
-        patch.setattr(learners.Crf, "fit_to", fail_for_the_best)
+        patch.setattr(Crf, "fit_to", fail_for_the_best)
         assert run(crf_space(), toy_craft, tmp_path)["CL"].best.trial == "3"
     assert [row["error"] for row in table(tmp_path)] == ["", "MemoryError: no room", "", ""]
     runner = InProcess()

@@ -64,4 +64,5 @@ def _sweep(
 
 
 def _best_move(weights: Floats, moves: Floats) -> Floats:
-    return (moves[:, :, None] * weights.T[:, None, :]).max(axis=0).T
+    best: Floats = (moves[:, :, None] * weights.T[:, None, :]).max(axis=0).T
+    return best

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 _TEMPLATES = {
     "paper": templates(word=(-3, -2, -1, 0), case=(0,), pos=(0, 1, 2)),
     "rich": templates(
-        stem=(-2, -1, 0, 1, 2),
+        root=(-2, -1, 0, 1, 2),
         cased=(0,),
         core=(0,),
         shape=(-1, 0, 1),

@@ -1,7 +1,8 @@
 """Features of tokens as 64-bit keys, and linear weights over them.
 
 A feature is one view of a token, such as its ending, seen from a distance. Views are looked up
-once for each distinct word, and all sets share that work. Saved models hold the keys.
+once for each distinct word, and all sets share that work. Saved models hold the keys, which
+hash the views' names: renaming a view changes their answers.
 """
 
 from collections import defaultdict
@@ -47,7 +48,7 @@ class Features:
             word=words["folded"] * BASE + words["stem"],
             cased=words["cased"] * BASE + words["stem"],
             case=words["case"],
-            stem=words["stem"],
+            root=words["stem"],
             core=np.where(words["core"] < 0, words["stem"], words["stem"][words["core"]]),
             shape=words["shape"],
             last_two=words["affixes"][:, 0],

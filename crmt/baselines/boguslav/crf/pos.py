@@ -88,7 +88,8 @@ class PosTagger:
 
     def tag(self, features: Features) -> Ints:
         """For each token, the position of its tag among the treebank's in alphabetical order."""
-        return features.scores(_TEMPLATES, self.weights).argmax(axis=1)
+        tags: Ints = features.scores(_TEMPLATES, self.weights).argmax(axis=1)
+        return tags
 
     def save(self, folder: Path) -> None:
         self.weights.save(folder, _NAME)

@@ -33,7 +33,8 @@ def read(
 
 def agree(tags: Floats, nil: Floats, best_id: Floats) -> Mask:
     """Whether the best tag but O with the best id is likelier than O with NIL."""
-    return tags[:, OUTSIDE + 1 :].max(1) * best_id > tags[:, OUTSIDE] * nil
+    is_mention: Mask = tags[:, OUTSIDE + 1 :].max(1) * best_id > tags[:, OUTSIDE] * nil
+    return is_mention
 
 
 @torch.no_grad()

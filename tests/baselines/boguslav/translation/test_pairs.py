@@ -42,7 +42,7 @@ def pairs(rows):
 
 
 def owners(counts):
-    targets = name_targets(INDEX(INDEX), counts)
+    targets = name_targets(INDEX, Names.of(INDEX).plain(), counts)
     ids = INDEX.concepts["id"].take(targets.concepts).to_pylist()
     assert len(targets.texts.unique()) == len(ids)
     return dict(zip(targets.texts.to_pylist(), ids, strict=True))
