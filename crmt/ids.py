@@ -9,11 +9,21 @@ _OBO_CLASS = re.compile(r"https?://purl\.obolibrary\.org/obo/([^/#]+)")
 _PREFIXED = re.compile(r"(\w+?_EXT|\w+?(?=_\d+$)|[^\W_]+)_(.+)")
 _OBO_FRAGMENT = re.compile(r"https?://purl\.obolibrary\.org/obo/([^/#]+)#_?(.+)")
 _RESOLVER = re.compile(r"https?://(?:identifiers\.org|bioregistry\.io)/([^/:]+:.+)")
-_OTHER_BASES = {
-    "http://www.ebi.ac.uk/efo/EFO_": "EFO",
-    "http://www.orpha.net/ORDO/Orphanet_": "Orphanet",
-    "http://id.nlm.nih.gov/mesh/": "MESH",
+BASES = {
+    "DrugBank": "https://go.drugbank.com/drugs/",
+    "EFO": "http://www.ebi.ac.uk/efo/EFO_",
+    "ENSEMBL": "https://www.ensembl.org/id/",
+    "HGNC": "https://www.genenames.org/data/gene-symbol-report/#!/hgnc_id/HGNC:",
+    "MESH": "http://id.nlm.nih.gov/mesh/",
+    "MGI": "https://www.informatics.jax.org/accession/MGI:",
+    "NCBIGene": "https://www.ncbi.nlm.nih.gov/gene/",
+    "OMIM": "https://omim.org/entry/",
+    "OMIMPS": "https://omim.org/phenotypicSeries/PS",
+    "Orphanet": "http://www.orpha.net/ORDO/Orphanet_",
+    "UniProtKB": "https://www.uniprot.org/uniprotkb/",
 }
+"""What stands before the local id in a concept's address, for prefixes that have no OBO PURL."""
+_BASES_IN_ANY_CASE = {name.lower(): base for name, base in BASES.items()}
 _MIRRORED = re.compile(r"[A-Z]+_EXT:\d+|PR_EXT:[OPQ]\d[A-Z0-9]{3}\d(?:-\d+)?")
 
 
@@ -28,21 +38,22 @@ def to_curie(identifier: str) -> str:
         return f"{match[1]}:{match[2]}"
     if match := _RESOLVER.fullmatch(iri):
         return match[1]
-    for base, name in _OTHER_BASES.items():
+    for name, base in BASES.items():
         if iri.startswith(base):
             return f"{name}:{iri.removeprefix(base)}"
     return iri
 
 
 def to_iri(identifier: str) -> str:
-    """The IRI of a CURIE: an OBO PURL, unless its prefix is known to live elsewhere."""
+    """The address of a concept's page: an OBO PURL, unless its prefix is in `BASES`."""
     name, colon, local = identifier.partition(":")
     if not colon or local.startswith("//"):
         return identifier
-    for base, other in _OTHER_BASES.items():
-        if name == other:
-            return base + local
-    return f"{OBO_IRI}{name}_{local}"
+    return iri_base(name) + local
+
+
+def iri_base(prefix: str) -> str:
+    return _BASES_IN_ANY_CASE.get(prefix.lower(), f"{OBO_IRI}{prefix}_")
 
 
 def prefix(identifier: str) -> str:
@@ -54,7 +65,10 @@ def prefix(identifier: str) -> str:
 
 def ontology_prefix(name: str) -> str:
     """`cl` for an ontology that calls itself `cl/cl-basic` or `<OBO_IRI>cl.owl`."""
-    return re.split(r"[/.]", name.removeprefix(OBO_IRI))[0]
+    name = name.removeprefix(OBO_IRI)
+    if "://" in name:
+        name = name.rstrip("/#").rpartition("/")[2]
+    return re.split(r"[/.-]", name)[0]
 
 
 def base_id(identifier: str) -> str:

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from crmt.document import Document
 from crmt.formats.jsonl import to_json
-from crmt.ids import to_iri
+from crmt.ids import BASES, OBO_IRI
 
 _START = """
 crmtViewer(
@@ -35,16 +35,20 @@ _MARKUP_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "
 
 
 def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
-    style, script = _asset("viewer.css"), _asset("viewer.js") + _START
+    style, script = _asset("viewer.css"), viewer_script() + _START
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
     file.write(_HEAD.format(policy=policy, style=style))
     for document in documents:
-        record = document.to_dict()
-        for mention in record["mentions"]:
-            mention["iri"] = to_iri(mention["concept"])
-        data = to_json(record).translate(_MARKUP_ESCAPES)
+        data = to_json(document.to_dict()).translate(_MARKUP_ESCAPES)
         file.write(f'<script type="application/json" class="crmt-data">{data}</script>\n')
     file.write(f"<script>{script}</script>\n</body>\n</html>\n")
+
+
+def viewer_script() -> str:
+    """The viewer's JavaScript, after the table of `crmt.ids` from which it makes its links."""
+    bases = {name.lower(): base for name, base in BASES.items()}
+    links = to_json({"obo": OBO_IRI, "bases": bases})
+    return f'"use strict";\nglobalThis.crmtLinks = {links};\n{_asset("viewer.js")}'
 
 
 def _asset(name: str) -> str:

@@ -1,7 +1,7 @@
 """Read an ontology file, whatever its format and compression."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,25 +12,33 @@ from crmt.formats._io.source import Source, open_source
 from crmt.formats.detection import container_format
 from crmt.ontology.readers.obo import parse_obo
 from crmt.ontology.readers.obograph import parse_obograph
+from crmt.ontology.readers.owl import read_owl
 from crmt.ontology.readers.table import read_table
 from crmt.ontology.terms import Ontology, collector_paused
 from crmt.storage.checksums import sha256_of
 
 MAX_BYTES = 2 << 30
 _TEXT_BYTES_A_NAME, _WORKBOOK_BYTES_A_NAME = 100, 15
+_NAME_MARKS = (b"\nname:", b"\nsynonym:", b"</rdfs:label>", b"Synonym>\n")
 _OBO_LINE = re.compile(r"(^|[\r\n])[ \t]*(\[Term\]|format-version:)")
+_RDF_XML = re.compile(r"\s*(?=<).*?<(\w+:)?RDF\s", re.DOTALL)
 _OWL_START = re.compile(r"\s*(<\?xml|<rdf|<Ontology|@prefix|Prefix[(:])")
 
 
-def read_ontology(path: Path, encoding: str | None = None) -> Ontology:
-    """Every class in an OBO, OBO Graph JSON or table file, plain, compressed or zipped."""
+def read_ontology(
+    path: Path, encoding: str | None = None, columns: Mapping[str, str] | None = None
+) -> Ontology:
+    """Every class in a vocabulary's file, plain, compressed or zipped.
+
+    `columns` gives a table's headers by their role; see `readers.table.ROLES`.
+    """
     if not path.is_file():
         raise CrmtError(
             f"{path}: there is no such file. Name an ontology file; `crmt fetch` downloads "
             "those of the OBO Foundry."
         )
     with collector_paused(), _open(path, encoding) as source:
-        ontology = _parse(source)
+        ontology = _parse(source, columns or {})
     if not ontology.terms:
         raise CrmtError(f"{path}: there are no classes in it. Check that it is the right file.")
     return replace(ontology, checksum=sha256_of(path))
@@ -44,24 +52,26 @@ def estimate_names(path: Path) -> int:
             return path.stat().st_size // _WORKBOOK_BYTES_A_NAME
         names = size = 0
         for chunk in source.chunks():
-            names += chunk.count(b"\nname:") + chunk.count(b"\nsynonym:")
+            names += sum(map(chunk.count, _NAME_MARKS))
             size += len(chunk)
         return names or size // _TEXT_BYTES_A_NAME
     return 0
 
 
-def _parse(source: Source) -> Ontology:
+def _parse(source: Source, columns: Mapping[str, str]) -> Ontology:
     """The format is told from `source.preview`, the first 64 KiB as text."""
     if source.preview.lstrip().startswith("{"):
         return parse_obograph("".join(_blocks(source, ends=",")), source.name)
+    if _RDF_XML.match(source.preview):
+        return read_owl(source)
     if _OBO_LINE.search(source.preview):
         return parse_obo(_blocks(source))
     if _OWL_START.match(source.preview):
         raise CrmtError(
-            f"{source.name}: OWL, RDF and other XML cannot be read. Use the ontology's .obo or "
-            ".json file, or make one with `robot convert`."
+            f"{source.name}: of OWL's forms, only RDF/XML can be read. Use the ontology's .obo, "
+            ".json or .owl release, or make one with `robot convert`."
         )
-    return read_table(source)
+    return read_table(source, columns)
 
 
 def _blocks(source: Source, ends: str = "\n\r") -> Iterator[str]:

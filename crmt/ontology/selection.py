@@ -89,11 +89,16 @@ class Selection:
 
 
 def main_prefixes(ontology: Ontology) -> tuple[str, ...]:
-    """The prefixes that a file declares as its own, else its commonest. The rest are imports."""
+    """The prefixes that a file declares as its own, else its commonest. The rest are imports.
+
+    Prefixes such as `EDAM_data` and `EDAM_topic` belong together.
+    """
     counts = Counter(map(prefix, ontology.terms))
     declared = {name.lower() for name in ontology.prefixes}
-    own = tuple(name for name in counts if name.lower() in declared)
-    return own or tuple(name for name, _ in counts.most_common(1))
+    family = {name: name if name.endswith("_EXT") else name.partition("_")[0] for name in counts}
+    own = tuple(name for name in counts if {name.lower(), family[name].lower()} & declared)
+    commonest = [family[name] for name, _ in counts.most_common(1)]
+    return own or tuple(name for name in counts if family[name] in commonest)
 
 
 def _add_substituted(

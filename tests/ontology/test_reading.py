@@ -238,7 +238,7 @@ def test_workbook(tmp_path):
         ("", "empty"),
         ("Some prose.\n", "columns headed id and name"),
         ("format-version: 1.2\n", "no classes"),
-        ('<?xml version="1.0"?><rdf:RDF/>', "robot convert"),
+        ("@prefix owl: <http://www.w3.org/2002/07/owl#> .", "robot convert"),
         ('{\n"graphs": [', "line 2: the JSON is broken"),
         ('{"graphs": [{"nodes": [{"id": 3}]}]}', "not an OBO Graph"),
         ('{"a":' * 100_000, "nested too deeply"),

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -17,6 +17,7 @@ from crmt.distributed.server.guard import Guard
 from crmt.distributed.server.service import Job, Service
 from crmt.document import Document
 from crmt.errors import CrmtError
+from crmt.formats.html_page import viewer_script
 from crmt.sets import choose_sets
 
 MOST_DOCUMENTS = 1000
@@ -49,6 +50,11 @@ def create_app(service: Service, *, token_digest: bytes | None, max_bytes: int) 
     security = [Depends(HTTPBearer(auto_error=False))] if token_digest else []
     app.include_router(_annotation_routes(service), dependencies=security, responses=_REFUSALS)
     app.include_router(_model_routes(service), dependencies=security)
+
+    @app.get("/assets/viewer/viewer.js", include_in_schema=False)
+    async def viewer() -> Response:
+        return Response(viewer_script(), media_type="text/javascript")
+
     app.mount("/assets/page", StaticFiles(directory=_PAGE))
     app.mount("/assets/viewer", StaticFiles(directory=_VIEWER))
     markup = (_PAGE / "index.html").read_text(encoding="utf-8")

@@ -5,6 +5,8 @@ from crmt.errors import CrmtError
 MAX_DOCUMENT_CHARACTERS = 10_000_000
 MAX_RECORD_SIZE = 64_000_000
 """Characters in one line, JSON value or XML record, markup included."""
+MAX_RECORD_PARTS = 2_000_000
+"""Tags and attributes, values, cells or lines in one record: each takes 100 bytes or more."""
 MAX_BLANK_RUN = 1_000_000
 """Characters of white space in a row, in a format that is read line by line."""
 MAX_CONTAINERS = 4
@@ -22,7 +24,12 @@ def check_document_size(characters: int, place: str) -> None:
         )
 
 
-def check_record_size(size: int, place: str) -> None:
+def check_record_size(size: int, place: str, parts: int = 0) -> None:
+    if parts > MAX_RECORD_PARTS:
+        raise CrmtError(
+            f"{place}: a record is over the limit of {MAX_RECORD_PARTS:,} tags, values, cells or "
+            "lines. Check that the file is whole, or split the record."
+        )
     if size > MAX_RECORD_SIZE:
         raise CrmtError(
             f"{place}: a record is over the limit of {MAX_RECORD_SIZE:,} characters. "

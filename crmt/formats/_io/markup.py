@@ -31,7 +31,7 @@ class RecordError(Exception):
 def records(
     source: Source, tags: Sequence[str], may_be_empty: Collection[str] = ()
 ) -> Iterator[Element]:
-    """Each element with one of the tags. It is freed when the next is asked for.
+    """Each outermost element with one of the tags. It is freed when the next is asked for.
 
     A file without any is an error, unless its root is one of those that `may_be_empty`.
     """
@@ -45,7 +45,12 @@ def records(
         remove_comments=True,
         remove_pis=True,
     )
-    pending = 0
+
+    def finished() -> Iterator[Element]:
+        ended = (element for _, element in parser.read_events())
+        return (each for each in ended if next(each.iterancestors(*tags), None) is None)
+
+    size = parts = 0
     started = found = False
     try:
         for chunk in decode(source.chunks(), source.name, source.encoding or _declared(source)):
@@ -54,21 +59,21 @@ def records(
             # With entities left unresolved, lxml lets an undefined one end the document in silence.
             for fault in parser.feed_error_log.filter_from_fatals():
                 raise etree.XMLSyntaxError(fault.message, fault.type, fault.line, fault.column)
-            pending += len(chunk)
-            for _, element in parser.read_events():
-                pending, found = 0, True
+            size, parts = size + len(chunk), parts + chunk.count("<") + chunk.count("=")
+            for element in finished():
+                size, parts, found = 0, 0, True
                 yield element
                 _free(element)
-            check_record_size(pending, source.name)
+            check_record_size(size, source.name, parts)
         root = local_name(parser.close())
-        for _, element in parser.read_events():
+        for element in finished():
             found = True
             yield element
     except etree.XMLSyntaxError as error:
         raise _refusal(source, error) from error
     if not found and root not in may_be_empty:
         raise CrmtError(
-            f"{source.name}: this <{root}> holds no <{tags[0].removeprefix('{*}')}>. "
+            f"{source.name}: this <{root}> holds no <{tags[0].rpartition('}')[2]}>. "
             "Check that it is the right file, and the right format."
         )
 

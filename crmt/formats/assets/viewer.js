@@ -3,8 +3,8 @@
 /**
  * Draws filters and annotated documents into `element`, replacing what it holds.
  *
- * `documents` is crmt's JSON, whose offsets count code points. A mention links to its `iri` if it
- * has one, else to its OBO PURL. Returns `{visible()}`: the documents with only the mentions that
+ * `documents` is crmt's JSON, whose offsets count code points. Links come from `crmtLinks`, which
+ * `viewer_script` puts first. Returns `{visible()}`: the documents with only the mentions that
  * pass the filters. Text only ever becomes text nodes, never markup.
  */
 globalThis.crmtViewer = (() => {
@@ -40,9 +40,10 @@ globalThis.crmtViewer = (() => {
   }
 
   function termLink(mention) {
-    const curie = /^(\w+):([^/].*)$/.exec(mention.concept);
-    const purl = curie && `http://purl.obolibrary.org/obo/${curie[1]}_${encodeURIComponent(curie[2])}`;
-    const address = mention.iri ?? purl ?? mention.concept;
+    const [, prefix, local] = /^([\w.-]+):([^/].*)$/.exec(mention.concept) ?? [];
+    const known = prefix && Object.hasOwn(crmtLinks.bases, prefix.toLowerCase());
+    const base = known ? crmtLinks.bases[prefix.toLowerCase()] : `${crmtLinks.obo}${prefix}_`;
+    const address = prefix ? base + encodeURIComponent(local) : mention.concept;
     if (!/^https?:\/\//.test(address)) return make("span", "crmt-id", mention.concept);
     const link = make("a", "crmt-id", mention.concept);
     return Object.assign(link, { href: address, target: "_blank", rel: "noopener noreferrer" });

@@ -1,17 +1,14 @@
 """A lenient OBO reader: it looks only at the tags that we use, so other faults reject nothing."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from sys import intern
 from typing import cast
 
 from crmt.ids import ontology_prefix, to_curie
-from crmt.ontology.terms import Ontology, Scope, Synonym, Term
-
-ADJECTIVE = "adjective"
-"""The kind of a synonym made from a relational adjective: `renal` for kidney."""
-ADJECTIVE_PROPERTIES = ("has_relational_adjective", "UBPROP:0000007")
+from crmt.ontology.readers import properties
+from crmt.ontology.terms import Ontology, Scope, Term
 
 _OLD_SYNONYM_TAGS = {
     "exact_synonym": "EXACT",
@@ -21,15 +18,19 @@ _OLD_SYNONYM_TAGS = {
 }
 _LINE = re.compile(
     r"^[ \t]*(\[(?=\w+\])|(?:id|name|is_a|synonym|namespace|alt_id|intersection_of|is_obsolete"
-    r"|replaced_by|property_value|data-version|date|default-namespace|ontology"
+    r"|def|xref|xref_analog|relationship|replaced_by|property_value"
+    r"|data-version|date|default-namespace|idspace|ontology"
     rf"|{'|'.join(_OLD_SYNONYM_TAGS)}):)[ \t]*(.*)",
     re.MULTILINE,
 )
 # The text ends at the first quote that a scope or a list follows, so it may hold bare quotes.
 _SYNONYM = re.compile(
-    r'"(.*?)"(?:\s+(EXACT|NARROW|BROAD|RELATED)\b(?:\s+([^\s\[{!]+))?|\s+\[|\s*(?:!.*)?$)'
+    r'"((?:[^\\"]++|\\.|")*?)"(?:\s+(EXACT|NARROW|BROAD|RELATED)\b(?:\s+([^\s\[{!]+))?|\s+\[|\s*(?:!.*)?$)'
 )
+_DEFINITION = re.compile(r'"((?:[^\\"]++|\\.|")*?)"\s*(?:\[|$)')
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
+# An `is_a` that holds only in some species or stage.
+_CONDITIONAL = re.compile(r"\{[^}]*\bgci_(relation|filler)\b")
 _ID = re.compile(r"(?:[^\s!{\\]|\\.)*")
 _COMMENT = re.compile(r"\s+!(?:\s.*)?$")
 _QUALIFIERS = re.compile(r'\s+\{[\w:/.#-]+\s*=\s*".*"\s*\}$')
@@ -40,6 +41,7 @@ _BLANKS = {"n": " ", "t": " ", "W": " "}
 def parse_obo(blocks: Iterable[str]) -> Ontology:
     """The `[Term]` stanzas of a file, given as blocks of whole lines."""
     header: dict[str, str] = {}
+    idspaces: dict[str, str] = {}
     terms: dict[str, Term] = {}
     term: Term | None = None
     in_header = True
@@ -49,19 +51,22 @@ def parse_obo(blocks: Iterable[str]) -> Ontology:
             is_term = value.startswith("Term]")
             term = Term("", namespace=header.get("default-namespace:", "")) if is_term else None
         elif term is None:
-            if in_header:
+            if in_header and tag == "idspace:" and len(words := value.split()) > 1:
+                idspaces[words[0]] = words[1]
+            elif in_header:
                 header[tag] = _plain(value)
         elif tag == "id:":
             # A class may have several stanzas, which add up.
-            term.id = _identifier(value)
+            term.id = _identifier(value, idspaces)
             if term.id:
                 term = terms.setdefault(term.id, term)
         elif tag == "name:":
             term.name = term.name or _plain(value)
         elif tag == "is_a:":
-            _add_parent(term, _identifier(value))
+            if not _CONDITIONAL.search(value):
+                properties.add_parent(term, _identifier(value, idspaces))
         else:
-            _read_other_tag(term, tag[:-1], value)
+            _read_other_tag(term, tag[:-1], value, idspaces)
     return Ontology(
         terms,
         version=header.get("data-version:") or header.get("date:", ""),
@@ -69,38 +74,43 @@ def parse_obo(blocks: Iterable[str]) -> Ontology:
     )
 
 
-def _read_other_tag(term: Term, tag: str, value: str) -> None:
+def _read_other_tag(term: Term, tag: str, value: str, idspaces: Mapping[str, str]) -> None:
     if tag == "synonym" or tag in _OLD_SYNONYM_TAGS:
-        if (match := _SYNONYM.match(value)) and (text := _unescape(match[1]).strip()):
-            scope = intern(match[2] or _OLD_SYNONYM_TAGS.get(tag, "RELATED"))
-            term.synonyms += (Synonym(text, cast(Scope, scope), intern(match[3] or "")),)
+        if match := _SYNONYM.match(value):
+            scope = cast(Scope, intern(match[2] or _OLD_SYNONYM_TAGS.get(tag, "RELATED")))
+            properties.add_synonym(term, _unescape(match[1]), scope, match[3] or "")
+    elif tag in ("xref", "xref_analog"):
+        properties.add_xref(term, _identifier(value, idspaces))
+    elif tag == "def":
+        if match := _DEFINITION.match(value):
+            term.definition = term.definition or _unescape(match[1]).strip()
     elif tag == "namespace":
         term.namespace = intern(_plain(value))
     elif tag == "alt_id":
-        term.aliases += (_identifier(value),)
-    elif tag == "intersection_of":
+        term.aliases += (_identifier(value, idspaces),)
+    elif tag in ("intersection_of", "relationship") and not _CONDITIONAL.search(value):
         words = re.split(r"\s[!{]", value, maxsplit=1)[0].split()
-        if len(words) == 1:
-            _add_parent(term, _identifier(words[0]))
+        if len(words) == 2:
+            properties.add_relation(term, words[0], _identifier(words[1], idspaces))
+        elif len(words) == 1 and tag == "intersection_of":
+            properties.add_parent(term, _identifier(words[0], idspaces))
     elif tag == "is_obsolete":
         term.obsolete = value.lower().startswith("true")
     elif tag == "replaced_by":
-        term.replaced_by = term.replaced_by or _identifier(value)
-    elif tag == "property_value" and _identifier(value) in ADJECTIVE_PROPERTIES:
-        match = _QUOTED.search(value)
-        if match and match[1]:
-            term.synonyms += (Synonym(_unescape(match[1]), "RELATED", ADJECTIVE),)
+        term.replaced_by = term.replaced_by or _identifier(value, idspaces)
+    elif tag == "property_value" and (match := _QUOTED.search(value)):
+        properties.add_property(term, _identifier(value, idspaces), _unescape(match[1]))
 
 
-def _add_parent(term: Term, parent: str) -> None:
-    if parent and parent not in term.parents:
-        term.parents += (intern(parent),)
-
-
-def _identifier(value: str) -> str:
+def _identifier(value: str, idspaces: Mapping[str, str]) -> str:
+    """The id that starts a value. EFO declares an `idspace`, and writes `efo:EFO_0000001`."""
     match = _ID.match(value)
     assert match is not None
-    return to_curie(_unescape(match[0]))
+    written = _unescape(match[0])
+    name, _, local = written.partition(":")
+    if name in idspaces and "://" not in (usual := to_curie(idspaces[name] + local)):
+        return usual
+    return to_curie(written)
 
 
 def _plain(value: str) -> str:

@@ -5,16 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from crmt.errors import CrmtError
-from crmt.ids import ontology_prefix, to_curie
-from crmt.ontology.readers.obo import ADJECTIVE, ADJECTIVE_PROPERTIES
-from crmt.ontology.terms import Ontology, Scope, Synonym, Term
+from crmt.ids import OBO_IRI, ontology_prefix, to_curie
+from crmt.ontology.readers import properties
+from crmt.ontology.terms import Ontology, Term
 
-_SCOPES: dict[str, Scope] = {
-    "hasExactSynonym": "EXACT",
-    "hasNarrowSynonym": "NARROW",
-    "hasBroadSynonym": "BROAD",
-}
-_REPLACED_BY = "IAO:0100001"
+_IS_A = ("is_a", "subClassOf", "rdfs:subClassOf")
 _Record = Mapping[str, Any]
 
 
@@ -38,15 +33,17 @@ def _ontology(graphs: list[_Record]) -> Ontology:
     terms: dict[str, Term] = {}
     for graph in graphs:
         for node in graph.get("nodes") or ():
-            if node.get("type", "CLASS") == "CLASS":
+            if _is_class(node):
                 term = _term(node)
                 # An imported graph may name a class that another graph only refers to.
                 if term.id not in terms or not terms[term.id].name:
                     terms[term.id] = term
     for graph in graphs:
-        for child, parent in _parent_links(graph):
-            if child in terms and parent not in terms[child].parents:
-                terms[child].parents += (parent,)
+        for subject, relation, target in _links(graph):
+            if (known := terms.get(to_curie(subject))) and relation in _IS_A:
+                properties.add_parent(known, to_curie(target))
+            elif known:
+                properties.add_relation(known, relation, to_curie(target))
     return Ontology(
         terms,
         version=str((graphs[0].get("meta") or {}).get("version", "")),
@@ -54,35 +51,38 @@ def _ontology(graphs: list[_Record]) -> Ontology:
     )
 
 
+def _is_class(node: _Record) -> bool:
+    if "type" in node:
+        return bool(node["type"] == "CLASS")
+    # Subsets and synonym types also come without a type, under ids such as `obo/go#goslim_yeast`.
+    is_subset = node["id"].startswith(OBO_IRI) and "#" in node["id"]
+    return not is_subset and bool(node.get("lbl") or (node.get("meta") or {}).get("deprecated"))
+
+
 def _term(node: _Record) -> Term:
     meta = node.get("meta") or {}
     term = Term(to_curie(node["id"].strip()), (node.get("lbl") or "").strip())
     term.obsolete = meta.get("deprecated") is True
+    term.definition = ((meta.get("definition") or {}).get("val") or "").strip()
     for synonym in meta.get("synonyms") or ():
-        if text := (synonym.get("val") or "").strip():
-            scope = _SCOPES.get(_local_name(synonym.get("pred", "")), "RELATED")
-            term.synonyms += (Synonym(text, scope, _local_name(synonym.get("synonymType", ""))),)
+        scope = properties.SCOPES.get(properties.local_name(synonym.get("pred", "")), "RELATED")
+        kind = properties.local_name(synonym.get("synonymType", ""))
+        properties.add_synonym(term, synonym.get("val") or "", scope, kind)
+    for xref in meta.get("xrefs") or ():
+        properties.add_xref(term, xref.get("val") or "")
     for pair in meta.get("basicPropertyValues") or ():
-        name, value = _local_name(pair.get("pred", "")), str(pair.get("val", ""))
-        if name == "hasOBONamespace":
-            term.namespace = value
-        elif name == "hasAlternativeId":
-            term.aliases += (to_curie(value),)
-        elif name == _REPLACED_BY:
-            term.replaced_by = term.replaced_by or to_curie(value)
-        elif name in ADJECTIVE_PROPERTIES and value:
-            term.synonyms += (Synonym(value, "RELATED", ADJECTIVE),)
+        name = properties.local_name(pair.get("pred", ""))
+        properties.add_property(term, name, str(pair.get("val", "")))
     return term
 
 
-def _parent_links(graph: _Record) -> Iterator[tuple[str, str]]:
+def _links(graph: _Record) -> Iterator[tuple[str, str, str]]:
+    """Each (class, relation, target) that holds without conditions."""
     for edge in graph.get("edges") or ():
-        if _local_name(edge["pred"]) in ("is_a", "subClassOf", "rdfs:subClassOf"):
-            yield to_curie(edge["sub"]), to_curie(edge["obj"])
+        if "gci_" not in str(edge.get("meta", "")):
+            yield edge["sub"], properties.local_name(edge["pred"]), edge["obj"]
     for axiom in graph.get("logicalDefinitionAxioms") or ():
-        for genus in axiom.get("genusIds") or ():
-            yield to_curie(axiom["definedClassId"]), to_curie(genus)
-
-
-def _local_name(iri: str) -> str:
-    return to_curie(iri.rpartition("#")[2])
+        defined = axiom["definedClassId"]
+        yield from ((defined, "is_a", genus) for genus in axiom.get("genusIds") or ())
+        for each in filter(None, axiom.get("restrictions") or ()):
+            yield defined, to_curie(each.get("propertyId", "")), each.get("fillerId", "")
