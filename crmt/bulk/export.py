@@ -1,6 +1,5 @@
 """Writing the current view to a file, a folder or standard output."""
 
-import csv
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -9,7 +8,7 @@ from crmt.bulk.files import coalesced
 from crmt.bulk.view import MENTION_ROWS, CurrentView
 from crmt.errors import CrmtError
 from crmt.formats import writing
-from crmt.formats._io.targets import Inputs, as_text, binary_output
+from crmt.formats._io.targets import Inputs, binary_output
 from crmt.storage.folder import is_remote, open_folder, split_location, temporary_path
 from crmt.storage.remote import upload_folder
 
@@ -45,14 +44,12 @@ def _write(view: CurrentView, format: str, target: Path | None) -> int:
 
 def _write_counts(view: CurrentView, target: Path | None) -> int:
     counts = view.counts()
-    with binary_output(target, Inputs(())) as file:
-        if target and target.suffix == ".parquet":
+    if target and target.suffix == ".parquet":
+        with binary_output(target, Inputs(())) as file:
             pq.write_table(counts, file)
-        else:
-            with as_text(file) as text:
-                writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-                writer.writerow(counts.column_names)
-                writer.writerows(zip(*counts.to_pydict().values(), strict=True))
+    else:
+        rows = zip(*counts.to_pydict().values(), strict=True)
+        writing.write_table(counts.column_names, rows, target)
     return len(counts)
 
 

@@ -2,10 +2,11 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import click
 
-from crmt.cli.options import encoding_option
+from crmt.cli.options import column_option, encoding_option, prefixes_option
 
 logger = logging.getLogger(__name__)
 
@@ -22,14 +23,16 @@ def command() -> None:
 )
 @click.option("--set", "set_name", metavar="NAME", required=True, help="An existing or a new set.")
 @encoding_option
-def add(file: Path, model: str, set_name: str, encoding: str | None) -> None:
-    """Put an OBO file, OBO Graph JSON, or a table of ids and names into a model.
+@column_option
+@prefixes_option
+def add(file: Path, model: str, set_name: str, **reading: Any) -> None:
+    """Put an OBO or OWL file, OBO Graph JSON, or a table of ids and names into a model.
 
     Under an existing set's name, it replaces that set's ontology and keeps what was learned.
     Under a new name, it adds a set that needs no annotated corpus.
     """
     from crmt.training.ontologies import add_ontology
 
-    name, entry, is_new = add_ontology(file, model, set_name, encoding)
+    name, entry, is_new = add_ontology(file, model, set_name, **reading)
     change = "a new set with" if is_new else "its ontology now has"
     logger.info("%s: %s %s concepts", name, change, f"{entry.ontology.concepts:,}")

@@ -99,6 +99,36 @@ encoding_option = click.option(
 )
 
 
+def _parse_columns(
+    _: click.Context, __: click.Parameter, values: Sequence[str]
+) -> tuple[tuple[str, str], ...]:
+    from crmt.ontology.readers.table import ROLES
+
+    parts = [value.partition("=") for value in values]
+    columns = tuple((role.strip().lower().replace("-", "_"), header) for role, _, header in parts)
+    if not all(role in ROLES and header.strip() for role, header in columns):
+        raise click.BadParameter(f"give ROLE=HEADER, where ROLE is one of {', '.join(ROLES)}.")
+    return columns
+
+
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=HEADER",
+    callback=_parse_columns,
+    help="A table's column for id, name, synonyms, parents, definition, xrefs, alt_ids, taxon or "
+    "obsolete, such as name=Term. Repeat it for each. Default: found by their usual headers.",
+)
+prefixes_option = click.option(
+    "--prefixes",
+    metavar="PREFIXES",
+    callback=lambda _, __, value: tuple((value or "").replace(",", " ").split()),
+    help="Use the classes whose ids have these prefixes, such as EFO,MONDO, or all. "
+    "Default: the set's, or the ontology's own.",
+)
+
+
 def _hide_gpus_if_zero(_: click.Context, __: click.Parameter, gpus: float | None) -> float | None:
     if gpus == 0:
         # This process may run networks too.

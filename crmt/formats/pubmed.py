@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 
 from crmt.document import Document
 from crmt.errors import CrmtError
@@ -17,6 +18,12 @@ ROOTS = (
     *("PubmedArticleSet", "PubmedArticle", "MedlineCitationSet", "MedlineCitation"),
     *("PubmedBookArticleSet", "PubmedBookArticle", "BookDocumentSet"),
 )
+_DOIS = (
+    "*/ArticleIdList/ArticleId[@IdType='doi']",
+    "*/Article/ELocationID[@EIdType='doi']",
+    "Article/ELocationID[@EIdType='doi']",
+)
+_RECORDS = ("MedlineCitation", "BookDocument", "PubmedArticle", "PubmedBookArticle")
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
 
 
@@ -29,7 +36,7 @@ class Deletion:
 
 def read(source: Source) -> Iterator[Document | Deletion]:
     """Every record and deletion, in file order."""
-    for element in records(source, ("MedlineCitation", "BookDocument", *_DELETIONS), ROOTS):
+    for element in records(source, (*_RECORDS, *_DELETIONS), ROOTS):
         if element.tag in _DELETIONS:
             yield from (Deletion(line_text(pmid)) for pmid in element.iterfind("PMID"))
         else:
@@ -59,7 +66,8 @@ def current_records(history: Iterable[Document | Deletion]) -> Iterator[Document
         ) from error
 
 
-def _document(record: Element) -> Document:
+def _document(whole: Element) -> Document:
+    record = next(whole.iter("MedlineCitation", "BookDocument"), whole)
     pmid = record.find("PMID")
     if pmid is None or not line_text(pmid):
         raise RecordError(record, "a record has no PMID. Download the file again.")
@@ -73,7 +81,7 @@ def _document(record: Element) -> Document:
         date = record.find("Book/PubDate")
         title = line_text(record.find("ArticleTitle")) or journal
     parts = [("title", title)]
-    for section in article.iterfind("Abstract/AbstractText"):
+    for section in _english_abstract(record, article):
         parts.append((section.get("Label") or "abstract", line_text(section)))
     version = pmid.get("Version", "")
     return join_sections(
@@ -82,4 +90,30 @@ def _document(record: Element) -> Document:
         version=int(version) if re.fullmatch("[0-9]{1,9}", version) else 1,
         year=None if date is None else first_year(date.findtext("Year") or line_text(date)),
         journal=journal,
+        **indexing(
+            doi=line_text(next((at for path in _DOIS for at in whole.iterfind(path)), None)),
+            mesh_headings=map(line_text, record.iterfind("MeshHeadingList/*/DescriptorName")),
+            publication_types=map(line_text, article.iter("PublicationType")),
+        ),
     )
+
+
+def indexing(
+    doi: str, mesh_headings: Iterable[str], publication_types: Iterable[str]
+) -> dict[str, str | list[str]]:
+    """A record's metadata on these three, without those that it lacks."""
+    found: dict[str, str | list[str]] = {
+        "doi": doi,
+        "mesh_headings": list(mesh_headings),
+        "publication_types": list(publication_types),
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def _english_abstract(record: Element, article: Element) -> list[Element]:
+    """The abstract's sections, or else those of an English one that others wrote."""
+    others = (at for at in record.iterfind("OtherAbstract") if at.get("Language", "eng") == "eng")
+    for abstract in chain(article.iterfind("Abstract"), others):
+        if any(map(line_text, sections := abstract.findall("AbstractText"))):
+            return sections
+    return []

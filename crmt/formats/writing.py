@@ -1,19 +1,28 @@
 """Annotated documents out, in any format. Every writer streams."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, TextIO
 
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats import bioc_writing, bionlp, conll, html_page, jsonl, pubannotation, pubtator, tsv
+from crmt.formats import (
+    bioc_writing,
+    bionlp,
+    conll,
+    html_page,
+    jsonl,
+    pubannotation,
+    pubtator,
+    spreadsheet,
+)
 from crmt.formats._io.file_names import UniqueNames
 from crmt.formats._io.source import split_name
 from crmt.formats._io.targets import Inputs, as_text, binary_output, folder_output
 
 _TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], None]] = {
     "jsonl": jsonl.write,
-    "tsv": tsv.write,
     "html": html_page.write,
     "bioc-xml": bioc_writing.write_xml,
     "bioc-json": bioc_writing.write_json,
@@ -26,6 +35,8 @@ _BY_SUFFIX = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".tsv": "tsv",
+    ".csv": "csv",
+    ".xlsx": "xlsx",
     ".parquet": "parquet",
     ".xml": "bioc-xml",
     ".pubtator": "pubtator",
@@ -33,9 +44,11 @@ _BY_SUFFIX = {
     ".html": "html",
     ".htm": "html",
 }
-_MISLEADING_SUFFIXES = (".csv", ".xlsx", ".xls", ".pdf", ".docx", ".zip", ".ann", ".bionlp")
+_MISLEADING_SUFFIXES = (".xls", ".pdf", ".docx", ".zip", ".ann", ".bionlp")
 
-FORMATS = (*_TEXT_WRITERS, "parquet", *_FOLDER_WRITERS)
+_MENTION_COLUMNS = ("doc_id", "set", "concept", "label", "start", "end", "spans", "text", "score")
+
+FORMATS = (*_TEXT_WRITERS, *spreadsheet.FORMATS, "parquet", *_FOLDER_WRITERS)
 
 
 def infer_format(target: Path | None) -> str:
@@ -45,8 +58,8 @@ def infer_format(target: Path | None) -> str:
         return "bioc-json"
     if suffix in _MISLEADING_SUFFIXES:
         raise CrmtError(
-            f"{target}: no format is written to a {suffix} file. For a spreadsheet, name a .tsv "
-            f"file; or choose with --format from {', '.join(FORMATS)}."
+            f"{target}: no format is written to a {suffix} file. For a spreadsheet, name a .tsv, "
+            f".csv or .xlsx file; or choose with --format from {', '.join(FORMATS)}."
         )
     return _BY_SUFFIX.get(suffix, "jsonl")
 
@@ -83,6 +96,9 @@ def write_documents(
                     (folder / name).parent.mkdir(exist_ok=True)
                     (folder / name).write_bytes(data.encode())
         return count
+    if format in spreadsheet.FORMATS:
+        write_table(_MENTION_COLUMNS, _mention_rows(counted()), target, format, inputs=inputs)
+        return count
     with binary_output(target, Inputs(inputs)) as file:
         if format == "parquet":
             from crmt.formats import parquet  # pyarrow is slow to import
@@ -94,3 +110,31 @@ def write_documents(
             with as_text(file) as text:
                 _TEXT_WRITERS[format](counted(), text, sets)
     return count
+
+
+def write_table(
+    header: Sequence[str],
+    rows: spreadsheet.Rows,
+    target: Path | None,
+    format: str | None = None,
+    *,
+    inputs: Iterable[Path | IO[Any]] = (),
+) -> None:
+    """Write rows as `tsv`, `csv` or `xlsx`: by default as the extension says, else as TSV.
+
+    No cell is ever taken for a formula. The target and `inputs` are as for `write_documents`.
+    """
+    suffix = split_name(target.name)[1].removeprefix(".") if target else ""
+    format = format or (suffix if suffix in spreadsheet.FORMATS else "tsv")
+    with binary_output(target, Inputs(inputs)) as file:
+        if format == "xlsx" and file.isatty():
+            raise CrmtError("a workbook is not for a terminal. Name a file with -o.")
+        spreadsheet.write_rows(header, rows, format, file)
+
+
+def _mention_rows(documents: Iterable[Document]) -> Iterator[Sequence[object]]:
+    for document in documents:
+        for each in document.mentions:
+            spans = json.dumps(each.spans, separators=(",", ":"))  # "3-9" would become a date
+            place = each.start, each.end, spans
+            yield document.id, each.set, each.concept, each.label, *place, each.text, each.score

@@ -15,7 +15,7 @@ class Selection:
     """Rules, not a list of classes, so that they also fit a newer release of the ontology."""
 
     prefixes: tuple[str, ...] = ()
-    """The set's own id prefixes. None at all means the file's main prefix."""
+    """The set's own id prefixes. None means the file's main prefix, and `all` every one."""
     namespace: str = ""
     """The one namespace to keep, as for the three parts of GO. Classes without any stay."""
     extensions: bool = False
@@ -67,6 +67,7 @@ class Selection:
     def _choose(self, ontology: Ontology) -> tuple[dict[str, Term], dict[str, tuple[str, ...]]]:
         """The classes that keep their ids, and the new ids of the others."""
         own = set(self.prefixes or main_prefixes(ontology))
+        own = set(map(prefix, ontology.terms)) if own == {"all"} else own
         excluded = Hierarchy(ontology).subtrees(self.excluded_subtrees)
         kept: dict[str, Term] = {}
         renamed: dict[str, tuple[str, ...]] = {}

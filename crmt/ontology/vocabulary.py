@@ -1,14 +1,19 @@
 """A set's vocabulary: its files, and the rules that choose its concepts among their classes."""
 
+import logging
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from crmt.ids import prefix
 from crmt.ontology.index import Index
 from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology
 from crmt.storage.checksums import fingerprint, sha256_of
+
+logger = logging.getLogger(__name__)
 
 
 class Release(NamedTuple):
@@ -23,6 +28,8 @@ class Vocabulary:
     files: tuple[Path, ...]
     selection: Selection = field(default_factory=Selection)
     encoding: str | None = None
+    columns: tuple[tuple[str, str], ...] = ()
+    """For a table, (role, header) of the columns that have unusual headers."""
 
     @property
     def size(self) -> int:
@@ -34,7 +41,9 @@ class Vocabulary:
 
     def read(self) -> Ontology:
         """All the files' classes. Of two with one id, the earlier file's counts."""
-        first, *others = parts = [read_ontology(file, self.encoding) for file in self.files]
+        first, *others = parts = [
+            read_ontology(file, self.encoding, dict(self.columns)) for file in self.files
+        ]
         for other in others:
             first.terms.update({id: t for id, t in other.terms.items() if id not in first.terms})
         return Ontology(
@@ -46,11 +55,27 @@ class Vocabulary:
 
     def concepts(self) -> Ontology:
         """The classes that the set uses."""
-        return self.selection.apply(self.read())
+        ontology = self.read()
+        concepts = self.selection.apply(ontology)
+        if not self.selection.prefixes:
+            _warn_of_imports(ontology, concepts)
+        return concepts
 
     def index(self) -> tuple[Index, Release]:
         concepts = self.concepts()
         return Index.build(concepts), Release(concepts.version, concepts.checksum)
+
+
+def _warn_of_imports(ontology: Ontology, concepts: Ontology) -> None:
+    own = set(map(prefix, concepts.terms))
+    current = (prefix(id) for id, term in ontology.terms.items() if term.name and not term.obsolete)
+    if others := Counter(name for name in current if name not in own):
+        logger.warning(
+            "%s classes are left out as imports from other ontologies (%s). To use them too, give "
+            "`crmt ontology add` --prefixes with those that you want, or --prefixes all.",
+            f"{others.total():,}",
+            ", ".join(f"{name}: {count:,}" for name, count in others.most_common(8)),
+        )
 
 
 def _joined(checksums: list[str]) -> str:

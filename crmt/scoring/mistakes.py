@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from crmt.document import Document, Mention
-from crmt.formats.tsv import as_text
+from crmt.formats.spreadsheet import tsv_cell
 from crmt.scoring.metric import Match
 from crmt.scoring.report import SetReport
 
@@ -33,7 +33,7 @@ def write_mistakes(reports: Iterable[SetReport], file: TextIO) -> None:
                 f"{match.predicted.score:.3f}" if match.predicted else "",
                 _context(document, match),
             )
-            writer.writerow(map(as_text, row))
+            writer.writerow(map(tsv_cell, row))
 
 
 def is_mistakes_file(path: Path) -> bool:

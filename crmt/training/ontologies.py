@@ -1,6 +1,7 @@
 """Putting an ontology into a model, without training."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from crmt.errors import CrmtError
@@ -17,7 +18,13 @@ FILTER_RECORD = "part.json"
 
 
 def add_ontology(
-    path: Path, model: str | Path, set_name: str, encoding: str | None = None
+    path: Path,
+    model: str | Path,
+    set_name: str,
+    encoding: str | None = None,
+    *,
+    columns: tuple[tuple[str, str], ...] = (),
+    prefixes: tuple[str, ...] = (),
 ) -> tuple[str, SetEntry, bool]:
     """Replace a set's ontology, or add a set that has no corpus.
 
@@ -27,7 +34,8 @@ def add_ontology(
         name = update.spelling_of(new_set_name(set_name, flag="--set"))
         old = update.current.sets.get(name)
         selection = stored_selection(locate(model), old.ontology) if old else Selection()
-        index, release = Vocabulary((path,), selection, encoding).index()
+        selection = replace(selection, prefixes=prefixes or selection.prefixes)
+        index, release = Vocabulary((path,), selection, encoding, columns).index()
         if not len(index.traits):
             raise CrmtError(
                 f"{path}: it has no current class"

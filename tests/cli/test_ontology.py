@@ -63,3 +63,20 @@ def test_the_disease_ontology(run_crmt, real_data, tmp_path):
         ("DOID:14330", "Parkinson's disease"),
         ("DOID:1612", "breast cancer"),
     ]
+
+
+def test_imports_are_counted_and_prefixes_and_columns_can_be_named(run_crmt, tmp_path):
+    def add(file, *flags):
+        model = tmp_path / "model"
+        return run_crmt(
+            "ontology", "add", file, "--model", model, "--set", file.stem, *flags
+        ).stderr
+
+    obo, table = tmp_path / "A.obo", tmp_path / "B.csv"
+    obo.write_text("".join(f"[Term]\nid: {id}\nname: {id}\n" for id in ("A:1", "A:2", "GO:1")))
+    said = add(obo)
+    assert "1 classes are left out as imports from other ontologies (GO: 1)" in said
+    assert "--prefixes all" in said
+    assert add(obo, "--prefixes", "all").endswith(" 3 concepts\n")
+    table.write_text("Key,Wording\nB:1,fever\n")
+    assert add(table, "--column", "id=Key", "--column", "name=wording").endswith(" 1 concepts\n")

@@ -5,6 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from crmt import Document, Mention
 from crmt.formats.writing import write_documents
+from crmt.ids import to_iri
 from tests.format_samples import SETS, annotated_document
 
 DOCUMENT = annotated_document()
@@ -79,3 +80,12 @@ def test_many_documents_are_drawn_on_request(show):
     expect(page.locator("article")).to_have_count(25)
     page.get_by_role("button", name="5 documents left").click()
     expect(page.locator("article")).to_have_count(30)
+
+
+def test_ids_link_to_the_pages_that_crmt_ids_names(show):
+    ids = ["NCBIGene:7157", "HGNC:5", "OMIM:113705", "mesh:D003920", "HP:0001250", "constructor:1"]
+    mentions = tuple(Mention("CL", each, "", ((0, 1),), "a") for each in ids)
+    page = show(Document("1", "a", mentions))
+    page.locator("mark").hover()
+    links = page.locator(".crmt-card a").evaluate_all("links => links.map((link) => link.href)")
+    assert sorted(links) == sorted(map(to_iri, ids))

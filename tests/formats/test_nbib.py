@@ -39,3 +39,15 @@ def test_a_real_export(real_data):
     assert len(found) == 75
     assert sum("\n" in text for text in found.values()) == 64
     assert "for the treatment of patients with untreated chronic" in found["30501481"]
+
+
+def test_doi_mesh_headings_publication_types_and_the_only_english_abstract(tmp_path):
+    export = (
+        "PMID- 1\nTI  - T\nLID - S01 [pii]\nAID - 10.1/a [doi]\nPT  - Review\nPT  - Letter\n"
+        "MH  - *Iron/blood/*deficiency\nMH  - Aged, 80\n      and over\n"
+        "OAB - Fer.\nOABL- fre\nOAB - Iron.\nOABL- eng\n"
+    )
+    [document] = read_documents(save(tmp_path, "a.nbib", export))
+    assert (document.text, document.metadata["doi"]) == ("T\nIron.", "10.1/a")
+    assert document.metadata["mesh_headings"] == ["Iron", "Aged, 80 and over"]
+    assert document.metadata["publication_types"] == ["Review", "Letter"]

@@ -120,3 +120,35 @@ def test_real_books_formulas_and_the_old_form(real_data, name, count, words):
     found = texts(real_data / "pubmed" / name)
     assert len(found) == count
     assert words in found[0][1]
+
+
+def test_a_record_keeps_its_own_doi_mesh_headings_and_publication_types(tmp_path):
+    def ids(doi):
+        return f'<ArticleIdList><ArticleId IdType="doi">{doi}</ArticleId></ArticleIdList>'
+
+    types = "<PublicationTypeList><PublicationType>Review</PublicationType></PublicationTypeList>"
+    mesh = (
+        "<MeshHeadingList><MeshHeading><DescriptorName>Aged, 80 and over</DescriptorName>"
+        "<QualifierName>genetics</QualifierName></MeshHeading></MeshHeadingList>"
+    )
+    cited = f"<ReferenceList><Reference>{ids('10.1/other')}</Reference></ReferenceList>"
+    data = f"<PubmedData>{cited}{ids('10.1/own')}</PubmedData></PubmedArticle>"
+    first = citation(1, "A").replace("</Article>", f"{types}</Article>{mesh}")
+    second = citation(2, "B").replace(
+        "</Article>", '<ELocationID EIdType="doi">10.1/b</ELocationID></Article>'
+    )
+    xml = pubmed_xml(first.replace("</PubmedArticle>", data), second)
+    one, two = (each.metadata for each in read_documents(save(tmp_path, "a.xml", xml)))
+    assert (one["doi"], two["doi"]) == ("10.1/own", "10.1/b")
+    assert (one["mesh_headings"], one["publication_types"]) == (["Aged, 80 and over"], ["Review"])
+
+
+@pytest.mark.parametrize(("own", "text"), [("", "Iron."), ("Zinc.", "Zinc.")])
+def test_another_abstract_is_read_if_it_is_the_only_english_one(tmp_path, own, text):
+    others = "".join(
+        f"<OtherAbstract {language}><AbstractText>{words}</AbstractText></OtherAbstract>"
+        for language, words in (('Language="fre"', "Fer."), ('Type="PIP"', "Iron."))
+    )
+    record = citation(1, "T", f"<AbstractText>{own}</AbstractText>")
+    xml = pubmed_xml(record.replace("</Article>", f"</Article>{others}"))
+    assert texts(save(tmp_path, "a.xml", xml)) == [("1", f"T\n{text}")]

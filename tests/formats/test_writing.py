@@ -5,8 +5,10 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import ANY
 
 import bioc
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
 from bioc import biocjson, biocxml, brat, pubtator
@@ -14,10 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crmt import CrmtError, Document
+from crmt.formats import spreadsheet
 from crmt.formats._io.file_names import UniqueNames
 from crmt.formats.bionlp import read_mentions
 from crmt.formats.reading import read_documents
-from crmt.formats.writing import FORMATS, infer_format, write_documents
+from crmt.formats.writing import FORMATS, infer_format, write_documents, write_table
 from tests.format_samples import SETS, annotated_document, annotated_documents, mention, save
 
 DOCUMENT = annotated_document()
@@ -260,4 +263,33 @@ def test_the_extension_names_the_format():
     formats = ["tsv", "html", "bioc-xml", "bioc-json", "jsonl", "jsonl"]
     assert [infer_format(Path(name)) for name in names] == formats
     with pytest.raises(CrmtError, match=r"name a \.tsv"):
-        infer_format(Path("a.xlsx"))
+        infer_format(Path("a.xls"))
+
+
+CELLS = ["=SUM(A1)", "007", 'a "b",\r\nc\td', "#N/A", -1.5, None]
+
+
+def test_any_table_is_written_as_its_extension_says_and_its_text_stays_text(tmp_path):
+    for name in ("a.tsv", "a.CSV", "a.xlsx"):
+        write_table(list("abcdef"), iter([CELLS]), tmp_path / name)
+
+    def cells(name, delimiter):
+        with (tmp_path / name).open(newline="") as file:
+            return list(csv.reader(file, delimiter=delimiter))[1]
+
+    assert cells("a.tsv", "\t") == ["'=SUM(A1)", "007", 'a "b",  c d', "#N/A", "-1.5", ""]
+    assert cells("a.CSV", ",") == ["'=SUM(A1)", *CELLS[1:4], "-1.5", ""]
+    row = openpyxl.load_workbook(tmp_path / "a.xlsx").active[2]
+    assert [cell.value for cell in row] == CELLS
+    assert [cell.data_type for cell in row] == list("ssssnn")
+
+
+def test_mentions_in_a_workbook_and_its_limits(write, tmp_path, monkeypatch):
+    rows = list(openpyxl.load_workbook(write("xlsx", name="a.xlsx")).active.values)
+    assert rows[1] == ("123", "PR", "PR:000000134", ANY, 2, 7, "[[2,7]]", "TNF-α", 0.5)
+    with pytest.raises(CrmtError, match="at most 32,767 characters"):
+        write_table(["a"], [["x" * 40_000]], tmp_path / "b.xlsx")
+    monkeypatch.setattr(spreadsheet, "MAX_SHEET_ROWS", 3)
+    with pytest.raises(CrmtError, match=r"at most 3 rows\. Write a \.tsv"):
+        write("xlsx", name="b.xlsx")
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.xlsx"]

@@ -46,7 +46,7 @@ def _is_class(element: Element) -> bool:
 def _read_class(element: Element, term: Term) -> None:
     foreign_name = ""
     for child in element.iterchildren("*"):
-        name = _property(child.tag)
+        name = _property(str(child.tag))
         if not (child.get(_LANGUAGE) or "en").lower().startswith("en"):
             foreign_name = foreign_name or (line_text(child) if name == "label" else "")
         elif name in ("label", "prefLabel"):
