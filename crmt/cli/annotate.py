@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 import crmt
-from crmt.cli.options import encoding_option, min_score_option, model_option, sets_option
+from crmt.cli import options
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import without_surrogates
@@ -32,9 +32,13 @@ _SECONDS_BETWEEN_LOG_LINES = 15
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 @click.option("--text", metavar="TEXT", help="Annotate this text.")
-@model_option
-@sets_option
-@min_score_option
+@options.model_option
+@options.sets_option
+@options.min_scores_option
+@options.overrides_option
+@options.negation_option
+@options.map_option
+@options.mappings_option
 @click.option(
     "--format",
     "output_format",
@@ -56,7 +60,7 @@ _SECONDS_BETWEEN_LOG_LINES = 15
     metavar="FORMAT",
     help=f"{', '.join(INPUT_FORMATS)}. Default: told from each file's content.",
 )
-@encoding_option
+@options.encoding_option
 @click.option("--id-column", metavar="NAME", help="The column or JSON field that holds the id.")
 @click.option(
     "--text-column", metavar="NAME", help="The one that holds the text, or several: title,notes."
@@ -69,7 +73,11 @@ def command(
     text: str | None,
     model: str | None,
     sets: str | None,
-    min_score: float | None,
+    min_score: float | dict[str, float] | None,
+    overrides: Path | None,
+    negation: bool,
+    map_to: str | None,
+    mappings: Path | None,
     output_format: str | None,
     output: Path | None,
     explain: bool,
@@ -95,23 +103,38 @@ def command(
         paths = [STANDARD_INPUT]
     files = _input_files(paths, to_stdout=target is None)
     inputs: list[Path | IO[Any]] = [sys.stdin if each == STANDARD_INPUT else each for each in files]
+    inputs += filter(None, (overrides, mappings))
     if model is not None and Path(model).is_dir():
         inputs += Path(model).rglob("*")
 
-    annotator = crmt.load(model, sets=sets, min_score=min_score)
+    annotator = crmt.load(
+        model,
+        sets=sets,
+        min_score=min_score,
+        overrides=overrides,
+        negation=negation,
+        map_to=map_to,
+        mappings=mappings,
+    )
     typed = [] if text is None else [Document("text", without_surrogates(text))]
     documents = chain(typed, *(read_documents(file, **reading) for file in files))
     with closing(_with_progress(documents, target)) as counted:
         if explain:
-            records = (_explained(document, annotator) for document in counted)
+            records = (_explained(document, annotator, bool(overrides)) for document in counted)
             _print(records, output_format, target, Inputs(inputs))
         elif output_format == "table":
             records = (document.to_dict() for document in annotator.annotate_many(counted))
             _print(records, output_format, target, Inputs(inputs))
         else:
+            further = ["negated"] * negation + ["mapped"] * (map_to is not None)
             annotated = annotator.annotate_many(counted)
             count = write_documents(
-                annotated, output_format, target, sets=annotator.sets, inputs=inputs
+                annotated,
+                output_format,
+                target,
+                sets=annotator.sets,
+                inputs=inputs,
+                further=further,
             )
             if target is not None or count == 0:
                 noun = "document" if count == 1 else "documents"
@@ -131,12 +154,14 @@ def _input_files(paths: Iterable[Path], *, to_stdout: bool) -> list[Path]:
     return files
 
 
-def _explained(document: Document, annotator: "Annotator") -> dict[str, Any]:
-    mentions = [
-        each.mention.to_dict() | {"candidates": [one._asdict() for one in each.candidates]}
-        for each in annotator.explain(document.text)
-    ]
-    return document.to_dict() | {"mentions": mentions}
+def _explained(document: Document, annotator: "Annotator", has_overrides: bool) -> dict[str, Any]:
+    record = document.to_dict()
+    for key in ("mentions", "blocked")[: 1 + has_overrides]:
+        record[key] = [
+            each.mention.to_dict() | {"candidates": [one._asdict() for one in each.candidates]}
+            for each in annotator.explain(document.text, blocked=key == "blocked")
+        ]
+    return record
 
 
 def _print(
@@ -161,8 +186,8 @@ def _with_progress(
 
         count = "Annotating: {task.completed:,.0f} documents"
         columns = (progress.SpinnerColumn(), count, progress.TimeElapsedColumn())
-        options: Any = {"console": console.Console(stderr=True), "redirect_stdout": False}
-        with progress.Progress(*columns, transient=True, **options) as spinner:
+        settings: Any = {"console": console.Console(stderr=True), "redirect_stdout": False}
+        with progress.Progress(*columns, transient=True, **settings) as spinner:
             yield from spinner.track(documents)
     else:
         last_line = time.monotonic()

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import crmt
-from crmt.cli.options import encoding_option, min_score_option
+from crmt.cli.options import encoding_option, min_scores_option, overrides_option
 from crmt.corpora.corpus import Corpus, open_corpus, read_ids
 from crmt.errors import CrmtError
 from crmt.scoring.linking import LinkingReport
@@ -56,7 +56,8 @@ _PATH = click.Path(path_type=Path)
     "articles when cross-validating), or all of your own corpus.",
 )
 @click.option("--ontology", type=_PATH, metavar="FILE", help="The ontology of your own corpus.")
-@min_score_option
+@min_scores_option
+@overrides_option
 @click.option(
     "--official",
     is_flag=True,
@@ -88,7 +89,8 @@ def command(
     documents: Path | None,
     ontology: Path | None,
     encoding: str | None,
-    min_score: float | None,
+    min_score: float | dict[str, float] | None,
+    overrides: Path | None,
     official: bool,
     details: bool,
     linking: bool,
@@ -105,6 +107,8 @@ def command(
         raise CrmtError("--recipe goes with --cross-validate. A model has its recipe already.")
     if min_score is not None and model is None:
         raise CrmtError("--min-score goes with --model. Leave it out, or score a model.")
+    if overrides is not None and (model is None or linking):
+        raise CrmtError("--overrides goes with --model, and not with --linking.")
     if linking and (model is None or min_score is not None or official or details or tsv or errors):
         raise CrmtError(
             "--linking needs --model, and takes none of --min-score, --official, --details, --tsv "
@@ -118,7 +122,9 @@ def command(
     ids = read_ids(documents) if documents else default_ids
 
     if model is not None:
-        annotator = crmt.load(model, sets=_shared_sets(model, sets, corpus), min_score=min_score)
+        annotator = crmt.load(
+            model, sets=_shared_sets(model, sets, corpus), min_score=min_score, overrides=overrides
+        )
         if linking:
             linked = evaluate_linking(corpus, annotator, ids)
             click.echo(_json(linked) if as_json else linking_table(linked))

@@ -1,7 +1,7 @@
 """Mentions as a table for a person at a terminal."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TextIO
 
 from rich import box
@@ -31,13 +31,18 @@ def print_tables(records: Iterable[Mapping[str, Any]], file: TextIO) -> None:
                 console.print(*_explanation(mention))
         elif count:
             console.print(_table(record["mentions"]))
+        for mention in record.get("blocked", ()):
+            console.print(*_explanation(mention, "blocked"))
 
 
-def _table(mentions: Iterable[Mapping[str, Any]]) -> Table:
+def _table(mentions: Sequence[Mapping[str, Any]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in ("Offsets", "Text", "Set", "Concept", "Label"):
         table.add_column(heading, overflow="fold", no_wrap=heading == "Set")
     table.add_column("Score", justify="right", no_wrap=True)
+    further = [key for key in ("negated", "mapped") if key in mentions[0]]
+    for key in further:
+        table.add_column(key.title(), overflow="fold")
     for mention in mentions:
         table.add_row(
             _plain(_offsets(mention), "dim"),
@@ -46,18 +51,23 @@ def _table(mentions: Iterable[Mapping[str, Any]]) -> Table:
             _plain(mention["concept"], "cyan"),
             _plain(mention["label"]),
             f"{mention['score']:.2f}",
+            *(_plain(_further(mention[key])) for key in further),
         )
     return table
 
 
-def _explanation(mention: Mapping[str, Any]) -> Iterator[RenderableType]:
+def _further(value: bool | list[str]) -> str:
+    return "negated" * value if isinstance(value, bool) else " ".join(value)
+
+
+def _explanation(mention: Mapping[str, Any], fate: str = "chosen") -> Iterator[RenderableType]:
     place = _plain(f"  {_offsets(mention)} in {mention['set']}", "not bold dim")
     yield Padding(_plain(mention["text"], "bold") + place, (1, 0, 0, 0), expand=False)
     grid = Table.grid(padding=(0, 2))
     for candidate in mention["candidates"]:
         won = candidate["concept"] == mention["concept"]
         name = _plain(f"{candidate['concept']}  {candidate['label']}", "green" if won else "")
-        grid.add_row("  chosen" if won else "  rival", f"{candidate['score']:.2f}", name)
+        grid.add_row(f"  {fate}" if won else "  rival", f"{candidate['score']:.2f}", name)
         for reason in candidate["reasons"]:
             grid.add_row("", "", _plain(f"- {reason}", "dim"))
     yield grid

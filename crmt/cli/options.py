@@ -1,6 +1,7 @@
 """Options that several commands share, and the corpus that some of them name."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +26,51 @@ min_score_option = click.option(
     type=click.FloatRange(0, 1),
     metavar="P",
     help="Keep mentions whose score is at least P. Default: each set's own threshold.",
+)
+
+
+def _read_min_scores(
+    _: click.Context, __: click.Parameter, given: Sequence[str]
+) -> float | dict[str, float] | None:
+    scores = {}
+    for item in (item for each in given for item in re.split(r"(?<=\d),\s*(?=\D|\d\.)", each)):
+        name, _equals, value = item.rpartition("=")
+        try:
+            scores[name.strip() or "all"] = score = float(value)
+        except ValueError:
+            score = -1
+        if not 0 <= score <= 1:
+            raise click.BadParameter(
+                f"{item!r} is not P or SET=P, with P from 0 to 1, such as 0.5."
+            )
+    return scores["all"] if list(scores) == ["all"] else scores or None
+
+
+min_scores_option = click.option(
+    "--min-score",
+    multiple=True,
+    callback=_read_min_scores,
+    metavar="[SET=]P",
+    help="Keep mentions whose score is at least P, in all sets or in one. It can be repeated. "
+    "Default: each set's own threshold.",
+)
+overrides_option = click.option(
+    "--overrides",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A table with the columns action (block or link), text, concept and set.",
+)
+negation_option = click.option(
+    "--negation", is_flag=True, help='Say whether each mention is negated: "no sign of fever".'
+)
+map_option = click.option(
+    "--map", "map_to", metavar="PREFIX", help="Add each concept's ids in this vocabulary."
+)
+mappings_option = click.option(
+    "--mappings",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="SSSOM_FILE",
+    help="What --map goes by. Default: the vocabularies' cross-references.",
 )
 address_option = click.option(
     "--address",

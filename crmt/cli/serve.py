@@ -9,22 +9,18 @@ from pathlib import Path
 
 import click
 
-from crmt.cli.options import (
-    address_option,
-    gpus_option,
-    min_score_option,
-    model_option,
-    sets_option,
-)
+from crmt.cli import options
 from crmt.errors import CrmtError
 
 logger = logging.getLogger(__name__)
 
 
 @click.command(context_settings={"show_default": True})
-@model_option
-@sets_option
-@min_score_option
+@options.model_option
+@options.sets_option
+@options.min_scores_option
+@options.overrides_option
+@options.negation_option
 @click.option("--host", default="127.0.0.1", help="Where to listen. 0.0.0.0 is every interface.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), metavar="N", default=8000, help="0 is any free port."
@@ -36,7 +32,7 @@ logger = logging.getLogger(__name__)
     default=1,
     help="Copies of the model, with one CPU each.",
 )
-@gpus_option
+@options.gpus_option
 @click.option(
     "--token-file",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -56,11 +52,13 @@ logger = logging.getLogger(__name__)
     default=256,
     help="Answer with 503 while this many requests wait for a replica.",
 )
-@address_option
+@options.address_option
 def command(
     model: str | None,
     sets: str | None,
-    min_score: float | None,
+    min_score: float | dict[str, float] | None,
+    overrides: Path | None,
+    negation: bool,
     host: str,
     port: int,
     replicas: int,
@@ -74,11 +72,12 @@ def command(
     token = _token(token_file)
     from crmt.distributed.server.deployment import running_server
     from crmt.distributed.server.service import ModelChoice
+    from crmt.stages.override_file import read_rules
 
     if model and Path(model).is_dir() and model != "starter":
         model = str(Path(model).resolve())  # A cluster's workers start in other folders.
     with running_server(
-        ModelChoice(model, sets, min_score),
+        ModelChoice(model, sets, min_score, read_rules(overrides) if overrides else (), negation),
         host=host,
         port=port,
         replicas=replicas,

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 from lxml import etree
 from lxml.builder import E
 
-from crmt.document import Document, Mention
+from crmt.document import Document, Mention, further_fields
 from crmt.formats._io.markup import Element
 from crmt.formats.bioc import OFFSET_UNIT
 from crmt.formats.jsonl import to_json, write_list
@@ -85,6 +85,7 @@ def _annotation(number: int, mention: Mention, text: str) -> dict[str, Any]:
             "identifier": mention.concept,
             "label": mention.label,
             "score": str(mention.score),
+            **further_fields(mention),
         },
         "text": " ".join(text[start:end] for start, end in mention.spans),
         "locations": [{"offset": start, "length": end - start} for start, end in mention.spans],

@@ -25,6 +25,7 @@ MENTION = pa.struct(
         "score": pa.float64(),
     }
 )
+FURTHER = pa.struct({"negated": pa.bool_(), "mapped": pa.list_(pa.string())})
 _SCHEMA = pa.schema(
     {
         "id": pa.string(),
@@ -55,15 +56,19 @@ def read(source: Source, choice: ColumnChoice) -> Iterator[Document]:
             raise source.damaged(error) from error
 
 
-def write(documents: Iterable[Document], file: IO[bytes], sets: Sequence[str]) -> None:
-    with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
+def write(
+    documents: Iterable[Document], file: IO[bytes], sets: Sequence[str], further: Sequence[str] = ()
+) -> None:
+    mention = pa.struct([*MENTION, *map(FURTHER.field, further)])
+    schema = _SCHEMA.set(2, pa.field("mentions", pa.list_(mention)))
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         rows: list[dict[str, Any]] = []
         size = 0
         for document in documents:
             rows.append(document.to_dict() | {"metadata": json.dumps(dict(document.metadata))})
             size += len(document.text)
             if size >= _GROUP_CHARACTERS or len(rows) >= _GROUP_ROWS:
-                writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
+                writer.write_table(pa.Table.from_pylist(rows, schema))
                 rows, size = [], 0
         if rows:
-            writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
+            writer.write_table(pa.Table.from_pylist(rows, schema))

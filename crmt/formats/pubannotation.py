@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from crmt.document import Document
+from crmt.document import Document, further_fields
 from crmt.formats.jsonl import write_list
 
 
@@ -32,6 +32,8 @@ def _document(document: Document) -> dict[str, Any]:
                 add(relations, "R", subj=piece, pred="_lexicallyChainedTo", obj=previous)
         for name in ("set", "label", "score"):
             add(attributes, "A", subj=piece, pred=name, obj=getattr(mention, name))
+        for name, value in further_fields(mention).items():
+            add(attributes, "A", subj=piece, pred=name, obj=value)
     return {
         "sourcedb": _database(document),
         "sourceid": document.id,

@@ -1,11 +1,12 @@
 """Annotated documents out, in any format. Every writer streams."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from crmt.document import Document
+from crmt.document import Document, further_fields
 from crmt.errors import CrmtError
 from crmt.formats import (
     bioc_writing,
@@ -21,6 +22,8 @@ from crmt.formats._io.file_names import UniqueNames
 from crmt.formats._io.source import split_name
 from crmt.formats._io.targets import Inputs, as_text, binary_output, folder_output
 
+logger = logging.getLogger(__name__)
+
 _TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], None]] = {
     "jsonl": jsonl.write,
     "html": html_page.write,
@@ -31,6 +34,7 @@ _TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], N
     "conll": conll.write,
 }
 _FOLDER_WRITERS = {"bionlp": bionlp.bionlp_files, "brat": bionlp.brat_files}
+_WITHOUT_FURTHER = ("pubtator", "conll", *_FOLDER_WRITERS)
 _BY_SUFFIX = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
@@ -71,13 +75,17 @@ def write_documents(
     *,
     sets: Sequence[str],
     inputs: Iterable[Path | IO[Any]] = (),
+    further: Sequence[str] = (),
 ) -> int:
     """Write to a file, a folder (BioNLP, brat) or standard output, and count the documents.
 
     On any error the target is left as it was. None of the `inputs` is ever overwritten.
+    `further` names the fields that the mentions have beyond the usual: negated, mapped.
     """
     if format not in FORMATS:
         raise CrmtError(f"there is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if further and format in _WITHOUT_FURTHER:
+        logger.warning("%s has no place for %s. Use jsonl or tsv.", format, " and ".join(further))
     count = 0
 
     def counted() -> Iterator[Document]:
@@ -97,7 +105,8 @@ def write_documents(
                     (folder / name).write_bytes(data.encode())
         return count
     if format in spreadsheet.FORMATS:
-        write_table(_MENTION_COLUMNS, _mention_rows(counted()), target, format, inputs=inputs)
+        header = (*_MENTION_COLUMNS, *further)
+        write_table(header, _mention_rows(counted()), target, format, inputs=inputs)
         return count
     with binary_output(target, Inputs(inputs)) as file:
         if format == "parquet":
@@ -105,7 +114,7 @@ def write_documents(
 
             if file.isatty():
                 raise CrmtError("Parquet is not for a terminal. Name a file with -o.")
-            parquet.write(counted(), file, sets)
+            parquet.write(counted(), file, sets, further)
         else:
             with as_text(file) as text:
                 _TEXT_WRITERS[format](counted(), text, sets)
@@ -136,5 +145,5 @@ def _mention_rows(documents: Iterable[Document]) -> Iterator[Sequence[object]]:
     for document in documents:
         for each in document.mentions:
             spans = json.dumps(each.spans, separators=(",", ":"))  # "3-9" would become a date
-            place = each.start, each.end, spans
-            yield document.id, each.set, each.concept, each.label, *place, each.text, each.score
+            names, place = (each.set, each.concept, each.label), (each.start, each.end, spans)
+            yield document.id, *names, *place, each.text, each.score, *further_fields(each).values()

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -13,21 +15,25 @@ from crmt.components.stored import StoredPart
 from crmt.components.transformer.readings import Head
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
-from crmt.ids import to_curie
 from crmt.model.folder import STARTER, checked_part, locate
 from crmt.model.legacy import implied_records
 from crmt.model.manifest import SetEntry, read_manifest
+from crmt.ontology.finding import Finder
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
 from crmt.pipeline.detect_and_link import DetectAndLink
-from crmt.pipeline.explain import Explanation, weigh
+from crmt.pipeline.explain import Blocked, Explanation, weigh, with_overrides
+from crmt.pipeline.finish import Finish, MappingsSource, MinScore, OverridesSource, scores_by_set
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
 from crmt.pipeline.recogniser import Recogniser
 from crmt.pipeline.windows import Window, batches, windows
 from crmt.sets import SetChoice, choose_sets, in_reading_order
-from crmt.stages.stage import Stage, Tagged
+from crmt.stages.stage import Tagged
 from crmt.storage.checksums import fingerprint
 from crmt.text.batch import Batch
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = ["MENTION_SCHEMA", "Annotator", "load"]
 
@@ -35,19 +41,29 @@ logger = logging.getLogger(__name__)
 
 
 def load(
-    path: str | Path | None = None, *, sets: SetChoice = None, min_score: float | None = None
+    path: str | Path | None = None,
+    *,
+    sets: SetChoice = None,
+    min_score: MinScore = None,
+    overrides: OverridesSource = None,
+    negation: bool = False,
+    map_to: str | None = None,
+    mappings: MappingsSource = None,
 ) -> "Annotator":
     """Load a model folder or s3:// URI; by default, the starter model inside the package.
 
     `sets` limits the annotator to some of the model's sets. `min_score` takes the place of each
-    set's own threshold.
+    set's own threshold. `overrides` is a file of rules that block and link. With `negation`,
+    mentions say whether they are negated. With `map_to` they have their ids of that prefix, from
+    cross-references or from the SSSOM file `mappings`.
     """
-    if min_score is not None and not 0 <= min_score <= 1:
-        raise CrmtError(f"min_score is {min_score}, but scores lie between 0 and 1.")
     folder = locate(path)
     manifest = read_manifest(folder)
     owner = "the starter model" if folder == STARTER else f"the model {path}"
     chosen = choose_sets(sets, list(manifest.sets), owner=owner)
+    scores = scores_by_set(min_score, list(manifest.sets), owner=owner)
+    if isinstance(min_score, Mapping):
+        min_score = {name: scores[name] for name in chosen if name in scores}
     reads = {name: entry.learned.reads for name, entry in manifest.sets.items()}
     entries = {name: manifest.sets[name] for name in in_reading_order(chosen, reads)}
     if folder == STARTER:
@@ -59,7 +75,14 @@ def load(
         require_neural(owner)
     heads = _load_heads(folder, entries)
     recognisers = {name: _load_set(folder, entries[name], heads.get(name)) for name in entries}
-    return Annotator(chosen, recognisers, entries, min_score)
+
+    def other_sets() -> dict[str, Index]:
+        others = {name: entry for name, entry in manifest.sets.items() if name not in chosen}
+        return {name: Index.load(checked_part(folder, e.ontology)) for name, e in others.items()}
+
+    indexes = {name: recognisers[name].index for name in chosen}
+    finish = Finish.of(indexes, other_sets, overrides, negation, map_to, mappings)
+    return Annotator(chosen, recognisers, entries, min_score, finish)
 
 
 def _load_set(model: Path, entry: SetEntry, head: Head | None) -> Recogniser:
@@ -90,8 +113,8 @@ class Annotator:
     _recognisers: Mapping[str, Recogniser]
     """Of `sets` and of those that they read, in the order in which they run."""
     _entries: Mapping[str, SetEntry]
-    _min_score: float | None = None
-    _stages: Sequence[Stage] = ()
+    _min_score: MinScore = None
+    _finish: Finish = field(default_factory=Finish)
 
     @property
     def fingerprint(self) -> str:
@@ -101,7 +124,13 @@ class Annotator:
         # Only the stored ones count, or a release that adds one would orphan batch output.
         recipes = [e.learned.recipe.model_dump(exclude_unset=True) for e in self._entries.values()]
         only_read = [name for name in parts if name not in self.sets]
-        return fingerprint(list(parts.items()), recipes, self._min_score, *only_read)
+        further = (*only_read, *self._finish.fingerprints)
+        return fingerprint(list(parts.items()), recipes, self._min_score, *further)
+
+    @property
+    def schema(self) -> pa.Schema:
+        """That of `annotate_table`, with the columns that negation and mapping add."""
+        return pa.schema([*MENTION_SCHEMA, *self._finish.fields])
 
     @property
     def is_neural(self) -> bool:
@@ -117,8 +146,7 @@ class Annotator:
 
     def annotate_many(self, documents: Iterable[Document | str]) -> Iterator[Document]:
         """Annotate lazily, in order. A bare text gets its position, from "0", as its id."""
-        if isinstance(documents, str):
-            raise TypeError("annotate_many takes several texts; for one, call annotate")
+        _require_several(documents, "annotate_many")
         return self._annotate_documents(map(_as_document, enumerate(documents)))
 
     def _annotate_documents(self, documents: Iterable[Document]) -> Iterator[Document]:
@@ -131,21 +159,31 @@ class Annotator:
 
     def annotate_table(self, texts: Sequence[str]) -> pa.Table:
         """The mentions as an Arrow table, whose `document` column counts into `texts`."""
+        _require_several(texts, "annotate_table")
         groups = batches(windows(texts), lambda window: len(window.text))
         tables = [self._annotate_windows(group) for group in groups]
-        return pa.concat_tables(tables) if tables else MENTION_SCHEMA.empty_table()
+        return pa.concat_tables(tables) if tables else self.schema.empty_table()
+
+    def annotate_frame(
+        self, data: "pd.DataFrame | pd.Series", column: str | list[str] | None = None
+    ) -> "pd.DataFrame":
+        """A row for each mention, under the index of its text. Missing values have none."""
+        from crmt.pipeline.frames import annotate_frame  # pandas is slow to import
+
+        return annotate_frame(data, column, self.annotate_table)
+
+    def _least(self, set_name: str) -> float | None:
+        given = self._min_score
+        return given.get(set_name) if isinstance(given, Mapping) else given
 
     def _annotate_windows(self, group: Sequence[Window]) -> pa.Table:
         batch = Batch([window.text for window in group])
         marked, tagged = self._tag_read_sets(batch), {}
         for name, recogniser in self._shown().items():
-            found = marked.get(name) if self._min_score is None else None
-            tagged[name] = Tagged(
-                recogniser.index, found or recogniser.predict(batch, self._min_score)
-            )
-        for stage in self._stages:
-            tagged = stage(batch, tagged)
-        return mention_table(batch, tagged, group)[0]
+            least = self._least(name)
+            found = marked.get(name) if least is None else None
+            tagged[name] = Tagged(recogniser.index, found or recogniser.predict(batch, least))
+        return self._finish.table(batch, tagged, group)
 
     def _shown(self) -> dict[str, Recogniser]:
         return {name: self._recognisers[name] for name in self.sets}
@@ -157,21 +195,27 @@ class Annotator:
             name: each.mark(batch, name) for name, each in self._recognisers.items() if name in read
         }
 
-    def explain(self, text: str) -> list[Explanation]:
-        """Each mention, with the concepts that were considered for it and the evidence."""
-        return [each for window in windows([text]) for each in self._explain_window(window)]
+    def explain(self, text: str, *, blocked: bool = False) -> list[Explanation]:
+        """Each mention, with the concepts that were considered for it and the reasons.
+
+        With `blocked`, the mentions that an override dropped, in place of those.
+        """
+        every = [each for window in windows([text]) for each in self._explain_window(window)]
+        return [each for each in every if isinstance(each, Blocked) == blocked]
 
     def _explain_window(self, window: Window) -> list[Explanation]:
         batch = Batch([window.text])
         found, rivals = {}, []
         self._tag_read_sets(batch)
         for name, recogniser in self._shown().items():
-            chosen, candidates = weigh(recogniser, batch, self._min_score)
-            found[name] = (recogniser.index, chosen)
+            chosen, candidates = weigh(recogniser, batch, self._least(name))
+            found[name] = Tagged(recogniser.index, chosen)
             rivals += candidates
         table, order = mention_table(batch, found, [window])
         rows = zip(mentions_in(table), order.tolist(), strict=True)
-        return [Explanation(mention, rivals[number]) for (_, mention), number in rows]
+        before = [Explanation(mention, rivals[number]) for (_, mention), number in rows]
+        after = [mention for _, mention in mentions_in(self._finish.table(batch, found, [window]))]
+        return with_overrides(before, after, self._finish.overrides)
 
     def identify(self, set_name: str, documents: Iterable[Document]) -> list[tuple[Mention, str]]:
         """Each gold mention, with the id that the set's linker gives it; "" for no answer."""
@@ -189,13 +233,36 @@ class Annotator:
     def has_concept(self, set_name: str, concept_id: str) -> bool:
         return self._recognisers[set_name].index.number_of(concept_id) >= 0
 
-    def concept(self, concept_id: str) -> Concept | None:
-        """The concept with this id, former id or IRI, in the first set that has it."""
-        for name, recogniser in self._shown().items():
-            number = recogniser.index.number_of(to_curie(concept_id))
-            if number >= 0:
-                return recogniser.index.concept(number, name)
+    @cached_property
+    def _finders(self) -> dict[str, Finder]:
+        return {name: Finder(each.index) for name, each in self._shown().items()}
+
+    def _locate(self, concept_id: str) -> tuple[str, int] | None:
+        for find in (Finder.number_of, Finder.referring_to):
+            for name, finder in self._finders.items():
+                if (number := find(finder, concept_id)) >= 0:
+                    return name, number
         return None
+
+    def concept(self, concept_id: str) -> Concept | None:
+        """The concept with this id, former id, IRI or cross-reference, in the first set with it."""
+        found = self._locate(concept_id)
+        return self._recognisers[found[0]].index.concept(found[1], found[0]) if found else None
+
+    def ancestors(self, concept_id: str) -> list[Concept]:
+        """All the concepts above this one in its set, the nearest first."""
+        return self._relatives(concept_id, upwards=True)
+
+    def descendants(self, concept_id: str) -> list[Concept]:
+        """All the concepts below this one in its set, the nearest first."""
+        return self._relatives(concept_id, upwards=False)
+
+    def _relatives(self, concept_id: str, *, upwards: bool) -> list[Concept]:
+        if not (found := self._locate(concept_id)):
+            raise CrmtError(f"the model has no concept {concept_id!r}.")
+        name, number = found
+        numbers = self._finders[name].relatives(number, upwards=upwards)
+        return [self._recognisers[name].index.concept(each, name) for each in numbers]
 
     def search(self, name: str, *, limit: int = 10) -> list[Concept]:
         """The concepts that have this name, a variant of it, or one word more; nearest first."""
@@ -217,6 +284,13 @@ class Annotator:
 
     def training_documents(self, set_name: str) -> tuple[str, ...]:
         return self._entries[set_name].learned.documents
+
+
+def _require_several(texts: object, method: str) -> None:
+    if isinstance(texts, str):
+        raise TypeError(f"{method} takes several texts; for one, call annotate")
+    if hasattr(texts, "columns"):
+        raise TypeError(f"{method} takes texts; for a DataFrame, call annotate_frame")
 
 
 def _as_document(numbered: tuple[int, Document | str]) -> Document:

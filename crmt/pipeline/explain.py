@@ -14,6 +14,7 @@ from crmt.document import Mention
 from crmt.ontology.index import Index
 from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.recogniser import Recogniser
+from crmt.stages.overrides import Overrides
 from crmt.text.batch import Batch
 
 _MOST_SHOWN = 5
@@ -30,6 +31,32 @@ class Explanation(NamedTuple):
     mention: Mention
     candidates: list[Candidate]
     """Best first. The first is the mention's own concept."""
+
+
+class Blocked(Explanation):
+    """A mention that an override dropped. Its first reason names the rule."""
+
+
+def with_overrides(
+    before: list[Explanation], after: list[Mention], overrides: Overrides | None
+) -> list[Explanation]:
+    """The explanations of the final mentions, and then of those that were blocked."""
+    earlier = {(each.mention.set, each.mention.spans): each for each in before}
+    if not overrides:
+        return [Explanation(new, old.candidates) for old, new in zip(before, after, strict=True)]
+    explained: list[Explanation] = []
+    for mention in after:
+        old = earlier.pop((mention.set, mention.spans), None)
+        candidates = old.candidates if old else []
+        if rule := overrides.rule_for(mention.set, mention.text, mention.concept):
+            own = Candidate(mention.concept, mention.label, mention.score, (str(rule),))
+            candidates = [own, *(each for each in candidates if each.concept != own.concept)]
+        explained.append(Explanation(mention, candidates))
+    for mention, (own, *rivals) in earlier.values():
+        if rule := overrides.rule_for(mention.set, mention.text, mention.concept):
+            own = own._replace(reasons=(str(rule), *own.reasons))
+            explained.append(Blocked(mention, [own, *rivals]))
+    return explained
 
 
 def weigh(

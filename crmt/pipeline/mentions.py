@@ -14,6 +14,7 @@ from crmt.pipeline.windows import Window
 from crmt.text.batch import Batch
 
 MENTION_SCHEMA = pa.schema([pa.field("document", pa.int32()), *MENTION])
+_FIELDS = (*MENTION_SCHEMA.names, "negated", "mapped")
 
 
 def mention_table(
@@ -62,6 +63,12 @@ def _texts(text: str, bounds: Ints) -> pa.Array:
 
 def mentions_in(table: pa.Table) -> Iterator[tuple[int, Mention]]:
     """Each row's document and mention."""
-    columns = (column.to_pylist() for column in table.columns)
-    for document, name, concept, label, spans, text, score in zip(*columns, strict=True):
-        yield document, Mention(name, concept, label, tuple(map(tuple, spans)), text, score)
+    absent = [None] * len(table)
+    columns = [
+        table[name].to_pylist() if name in table.column_names else absent for name in _FIELDS
+    ]
+    for document, name, concept, label, spans, text, score, negated, ids in zip(
+        *columns, strict=True
+    ):
+        spans, ids = tuple(map(tuple, spans)), None if ids is None else tuple(ids)
+        yield document, Mention(name, concept, label, spans, text, score, negated, ids)

@@ -21,6 +21,8 @@ class Window(NamedTuple):
 
 def windows(texts: Iterable[str]) -> Iterator[Window]:
     for document, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"item {document} is a {type(text).__name__}, not a str")
         start = 0
         while len(text) - start > WINDOW_CHARACTERS:
             limit = start + WINDOW_CHARACTERS

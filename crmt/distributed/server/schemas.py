@@ -55,6 +55,7 @@ class Mention(BaseModel):
     spans: list[tuple[int, int]] = Field(description="Unicode code points, end exclusive.")
     text: str
     score: float
+    negated: bool | None = Field(None, description="Only from a server with --negation.")
 
 
 class Document(BaseModel):

@@ -11,6 +11,8 @@ from ray import serve
 from crmt.document import Document
 from crmt.ontology.index import Concept
 from crmt.pipeline.annotator import Annotator, load
+from crmt.pipeline.finish import MinScore
+from crmt.stages.override_file import Rule
 
 Result = TypeVar("Result")
 
@@ -21,10 +23,19 @@ REQUESTS_PER_REPLICA = 64
 class ModelChoice:
     path: str | None
     sets: str | None
-    min_score: float | None
+    min_score: MinScore
+    overrides: Sequence[Rule] = ()
+    """Read already, so that no other node needs the file."""
+    negation: bool = False
 
     def load(self) -> Annotator:
-        return load(self.path, sets=self.sets, min_score=self.min_score)
+        return load(
+            self.path,
+            sets=self.sets,
+            min_score=self.min_score,
+            overrides=self.overrides,
+            negation=self.negation,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""crmt inside other libraries."""
