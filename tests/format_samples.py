@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import zipfile
 
 from hypothesis import strategies as st
 
@@ -47,6 +48,14 @@ def tar_of(members, mode="w"):
             member = tarfile.TarInfo(name)
             member.size = len(data)
             archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+def zip_of(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
     return content.getvalue()
 
 

@@ -18,7 +18,7 @@ from crmt.errors import CrmtError
 from crmt.formats._io.decoding import without_surrogates
 from crmt.formats._io.targets import Inputs, as_text, binary_output, identity
 from crmt.formats.jsonl import to_json
-from crmt.formats.reading import INPUT_FORMATS, STANDARD_INPUT, list_files, read_documents
+from crmt.formats.reading import INPUT_FORMATS, STANDARD_INPUT, list_files, read_listed
 from crmt.formats.writing import FORMATS, infer_format, write_documents
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ _SECONDS_BETWEEN_LOG_LINES = 15
     "--output",
     type=click.Path(path_type=Path, readable=False),
     metavar="PATH",
-    help="The file to write, or the folder for bionlp and brat. Default: standard output.",
+    help="The file to write, or the folder for bionlp, brat and uima-cas. "
+    "Default: standard output.",
 )
 @click.option(
     "--input-format",
@@ -85,8 +86,9 @@ def command(
 ) -> None:
     """Find concept mentions in text, files or folders.
 
-    PATH is a file, a folder or an archive, or - for standard input: plain text, PubMed XML or
-    .nbib, JATS, BioC, PubTator, JSON Lines, CSV, TSV, Excel or Parquet, compressed or not.
+    PATH is a file, a folder or an archive, or - for standard input: plain text, HTML, Word, PDF,
+    PubMed XML or .nbib, RIS, EndNote, BibTeX, Web of Science, JATS, BioC, PubTator, UIMA CAS, JSON
+    Lines, CSV, TSV, Excel or Parquet, compressed or not.
 
     \b
     crmt annotate --text "Shh is expressed in the mouse retina."
@@ -117,7 +119,7 @@ def command(
         mappings=mappings,
     )
     typed = [] if text is None else [Document("text", without_surrogates(text))]
-    documents = chain(typed, *(read_documents(file, **reading) for file in files))
+    documents = chain(typed, read_listed(files, set(paths) if files else (), **reading))
     with closing(_with_progress(documents, target)) as counted:
         if explain:
             records = (_explained(document, annotator, bool(overrides)) for document in counted)

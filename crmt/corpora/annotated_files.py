@@ -1,5 +1,6 @@
 """Finds the texts and annotations of a user's corpus, in any of the forms that crmt reads."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +14,15 @@ from crmt.formats._io.decoding import read_text
 from crmt.formats._io.source import open_source
 from crmt.formats._io.standoff import Annotation
 from crmt.formats.bionlp import read_mentions
-from crmt.formats.detection import UnknownFormatError, detect_format
+from crmt.formats.detection import detect_format
 from crmt.formats.knowtator import is_knowtator, read_knowtator
 from crmt.formats.reading import read_documents
+from crmt.formats.uima import TYPE_SYSTEM_FILE
 
 STANDOFF_SUFFIXES = (".bionlp", ".ann", ".a1")
 
-_SELF_CONTAINED = ("bioc-xml", "conll", "jsonl", "pubtator", "tar", "zip")
+_SELF_CONTAINED = ("bioc-xml", "conll", "jsonl", "pubtator", "uima-cas", "tar", "zip")
+_ANNOTATED = re.compile(rb'"(passages|mentions|%TYPES|%FEATURE_STRUCTURES)"|\APK(?s:.*)\.xmi')
 _ONTOLOGY_SUFFIXES = (".obo", ".owl")
 
 
@@ -102,6 +105,7 @@ def _files(path: Path, set_name: str, ontology: Path) -> list[Path]:
         for file in sorted(path.rglob("*"))
         if not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(path).parts)
         and file.is_file()
+        and file.name != TYPE_SYSTEM_FILE
         and not file.samefile(ontology)
         and not set(file.suffixes).intersection(_ONTOLOGY_SUFFIXES)
     ]
@@ -123,13 +127,12 @@ def _annotated_format(file: Path, encoding: str | None, *, named: bool) -> str |
     with open_source(file, encoding) as source:
         try:
             kind = detect_format(source, ColumnChoice())
-        except UnknownFormatError:
+        except CrmtError:
             if named:
                 raise
             return None
         # Folders also hold settings in JSON, and archives of other things.
-        has_annotations = '"passages"' in source.preview or '"mentions"' in source.preview
-    is_other = kind in ("tar", "zip") or (kind == "jsonl" and not has_annotations)
+        is_other = kind in ("jsonl", "tar", "zip") and not _ANNOTATED.search(source.head)
     return kind if kind in _SELF_CONTAINED and (named or not is_other) else None
 
 

@@ -1,6 +1,5 @@
 """Writing BioC, in XML and JSON. Offsets count code points, and the file says so."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
@@ -8,12 +7,11 @@ from lxml import etree
 from lxml.builder import E
 
 from crmt.document import Document, Mention, further_fields
-from crmt.formats._io.markup import Element
+from crmt.formats._io.markup import Element, legal_in_xml
 from crmt.formats.bioc import OFFSET_UNIT
 from crmt.formats.jsonl import to_json, write_list
 
 _HEADER = {"source": "crmt", "date": "", "key": ""}
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_json(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
@@ -29,7 +27,7 @@ def write_xml(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) 
     file.writelines(f"<{name}>{value}</{name}>\n" for name, value in _HEADER.items())
     for record in map(_document, documents):
         passages = map(_passage_element, record["passages"])
-        document = E.document(E.id(_legal(record["id"])), *_infons(record), *passages)
+        document = E.document(E.id(legal_in_xml(record["id"])), *_infons(record), *passages)
         file.write(etree.tostring(document, encoding="unicode", pretty_print=True))
     file.write("</collection>\n")
 
@@ -93,19 +91,17 @@ def _annotation(number: int, mention: Mention, text: str) -> dict[str, Any]:
 
 
 def _passage_element(passage: dict[str, Any]) -> Element:
-    offset, text = E.offset(str(passage["offset"])), E.text(_legal(passage["text"]))
+    offset, text = E.offset(str(passage["offset"])), E.text(legal_in_xml(passage["text"]))
     annotations = map(_annotation_element, passage["annotations"])
     return E.passage(*_infons(passage), offset, text, *annotations)
 
 
 def _annotation_element(node: dict[str, Any]) -> Element:
     locations = (E.location({k: str(v) for k, v in at.items()}) for at in node["locations"])
-    return E.annotation(*_infons(node), *locations, E.text(_legal(node["text"])), id=node["id"])
+    return E.annotation(
+        *_infons(node), *locations, E.text(legal_in_xml(node["text"])), id=node["id"]
+    )
 
 
 def _infons(node: dict[str, Any]) -> list[Element]:
-    return [E.infon(_legal(value), key=key) for key, value in node["infons"].items()]
-
-
-def _legal(text: str) -> str:
-    return _NOT_IN_XML.sub(" ", text)
+    return [E.infon(legal_in_xml(value), key=key) for key, value in node["infons"].items()]

@@ -1,5 +1,6 @@
 """Stand-off files: BioNLP as the CRAFT shared task uses it, and brat."""
 
+import colorsys
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -7,8 +8,11 @@ from pathlib import Path
 from crmt.document import Document, Mention, Span
 from crmt.errors import CrmtError
 from crmt.formats._io.source import read_lines
-from crmt.formats._io.standoff import flatten, stated_mention
+from crmt.formats._io.standoff import LINE_BREAKS, flatten, stated_mention
+from crmt.ids import iri_base
 
+_SIGNATURE = "# Written by crmt, which replaces this file unless you remove this line."
+_FRAGMENT = re.compile(f"[^{LINE_BREAKS}]+")
 _OFFSETS = r"[0-9]{1,12} +[0-9]{1,12}"
 _TEXT_BOUND = re.compile(
     rf"(T\S*)\s+([^\t]+?) +({_OFFSETS}(?: *; *{_OFFSETS})*) *;? *(?:\t(.*)|(?<= )(\D.*))?"
@@ -70,19 +74,52 @@ def brat_files(document: Document, name: str, sets: Sequence[str]) -> Iterator[t
     """The text and its annotations: the set is the type, and the concept a normalisation."""
     lines = []
     for number, mention in enumerate(document.mentions, 1):
-        # A brat fragment cannot cross a line.
+        # brat wants the exact words on one line, so a mention is cut at tabs and line breaks.
         spans = [
             (start + piece.start(), start + piece.end())
             for start, end in mention.spans
-            for piece in re.finditer("[^\r\n]+", document.text[start:end])
-        ] or list(mention.spans)
-        quoted = flatten(" ".join(document.text[start:end] for start, end in spans))
-        lines += [
-            f"T{number}\t{_word(mention.set)} {_offsets(spans)}\t{quoted}\n",
-            f"N{number}\tReference T{number} {_word(mention.concept)}\t{flatten(mention.label)}\n",
+            for piece in _FRAGMENT.finditer(document.text[start:end])
         ]
+        quoted = " ".join(document.text[start:end] for start, end in spans)
+        if spans:
+            lines += [
+                f"T{number}\t{_word(mention.set)} {_offsets(spans)}\t{quoted}\n",
+                f"N{number}\tReference T{number} {brat_id(mention)}\t{flatten(mention.label)}\n",
+            ]
     yield f"{name}.txt", document.text
     yield f"{name}.ann", "".join(lines)
+
+
+def brat_id(mention: Mention) -> str:
+    """The concept's id. brat needs a prefix, so an id without one gets its set's name."""
+    has_prefix = ":" in mention.concept[1:-1]
+    return _word(mention.concept if has_prefix else f"{mention.set}:{mention.concept}")
+
+
+def brat_settings(sets: Iterable[str], prefixes: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The names and content of the files that tell brat the types, colours and vocabularies."""
+    types = list(map(_word, sets))
+    hues = (colorsys.hls_to_rgb(number / len(types), 0.8, 0.8) for number in range(len(types)))
+    colours = (bytes(int(255 * share) for share in hue).hex() for hue in hues)
+    bases = {name: f"{name}:" if name in ("http", "https") else iri_base(name) for name in prefixes}
+    files = {
+        "annotation.conf": [
+            *("[entities]", *types, "[relations]"),
+            "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>",
+            *("[events]", "[attributes]"),
+        ],
+        "visual.conf": ["[labels]", "[drawing]", *map("{}\tbgColor:#{}".format, types, colours)],
+        "tools.conf": [
+            *("[options]", "Sentences\tsplitter:newline", "[normalization]"),
+            *(f"{name}\t<URL>:{base}, <URLBASE>:{base}%s" for name, base in bases.items()),
+        ],
+    }
+    return ((name, "\n".join([_SIGNATURE, *lines, ""])) for name, lines in files.items())
+
+
+def is_own_setting(path: Path) -> bool:
+    """Whether a file is one of `brat_settings`, and its first line has not been removed."""
+    return path.is_file() and path.read_bytes().startswith(_SIGNATURE.encode())
 
 
 def _spans(offsets: str) -> list[Span]:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO
 
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
-from crmt.formats._io.limits import check_document_size, check_expansion
+from crmt.formats._io.limits import check_document_size, check_expansion, check_record_size
 from crmt.formats._io.source import Source
 from crmt.formats._io.standoff import flatten, stated_mention
 
@@ -79,11 +79,14 @@ def read(source: Source, *, annotations: bool) -> Iterator[Document]:
             draft.parts += ("\n\n"[: gap * after_blank].ljust(gap), token)
             draft.length, after_blank = end, False
             if annotations:
-                draft.rows.append(_Row(number, start, end, (row[4] or "").split()))
+                draft.rows.append(
+                    _Row(number, start, end, (row[4] or "").split(maxsplit=len(sets)))
+                )
         elif header := _COLUMNS.fullmatch(line):
             if draft and draft.parts:
                 yield _document(draft, sets, source.name)
                 draft = None
+            check_record_size(0, source.name, len(line))
             sets = header[1].split() if line.startswith("#") else [""]
         elif not line:
             after_blank = True

@@ -7,15 +7,16 @@ from crmt.errors import CrmtError
 from crmt.formats import bioc, conll, jats, pubmed
 from crmt.formats._io.columns import ColumnChoice
 from crmt.formats._io.excel import ZIP_MAGIC
-from crmt.formats._io.rows import looks_like_table
-from crmt.formats._io.source import Source
+from crmt.formats._io.rows import looks_like_table, table_in
+from crmt.formats._io.source import Source, UnknownFormatError
 
 _XML_ROOTS = {
     **dict.fromkeys(pubmed.ROOTS, "pubmed"),
     **dict.fromkeys(jats.ROOTS, "jats"),
     **dict.fromkeys(bioc.ROOTS, "bioc-xml"),
+    "XMI": "uima-cas",
 }
-_XML_SUFFIXES = (".xml", ".nxml")
+_XML_SUFFIXES = (".xml", ".nxml", ".xmi")
 _BY_SUFFIX = {
     ".json": "jsonl",
     ".jsonl": "jsonl",
@@ -25,18 +26,22 @@ _BY_SUFFIX = {
     ".nbib": "nbib",
     ".pubtator": "pubtator",
     ".conll": "conll",
+    ".ris": "ris",
+    ".enw": "endnote",
+    ".bib": "bibtex",
+    ".ciw": "wos",
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
 }
-_CONTAINER_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".tar", ".tgz", ".zip")
+_CONTAINER_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".tar", ".tgz", ".zip", ".docx", ".pdf")
 DOCUMENT_SUFFIXES = frozenset({".txt", *_XML_SUFFIXES, *_BY_SUFFIX, *_CONTAINER_SUFFIXES})
+_NOT_FOR_PAGES = DOCUMENT_SUFFIXES - {".txt", ".html", ".htm", ".xhtml"}
 
 _OTHER_PROGRAMS = {
-    b"%PDF-": "a PDF file. Save its text as a plain text file",
     b"{\\rtf": "an RTF file. Save it as plain text",
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .xlsx, CSV or plain text",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .docx or .xlsx",
 }
-_OFFICE_SUFFIXES = (".docx", ".pptx", ".odt", ".ods", ".xlsb")
-_OFFICE_PART = re.compile(rb"word/document\.xml|ppt/presentation|mimetypeapplication/vnd\.oasis")
+_OFFICE_SUFFIXES = (".pptx", ".odt", ".ods", ".xlsb")
+_OFFICE_PART = re.compile(rb"ppt/presentation|mimetypeapplication/vnd\.oasis")
 _WORKBOOK_PART = re.compile(rb"xl/(workbook|worksheets|theme|styles|_rels)|\[Content_Types\]\.xml")
 # Declarations, comments, and the pieces of a DOCTYPE, then the root element's name.
 _XML_START = re.compile(
@@ -46,14 +51,28 @@ _XML_START = re.compile(
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _JSON_START = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
-_NBIB_START = re.compile(r"PMID- *[0-9]+ *[\r\n]+[A-Z]{2,4} *- ")
-_PUBTATOR_START = re.compile(
-    r"([^|\t\r\n]+)\|t\|[^\r\n]*[\r\n]+\1[|\t]|[^|\s]+\|t\|[^\r\n]*\s*(\Z|[\r\n][^|\s]+\|t\|)"
+_OWN_OUTPUT = re.compile(
+    r'\{"id": "[^\n]*?", "text": "[^\n]*?", "mentions": \[(\]|\{"set": )'
+    r"|doc_id(.)set\2concept\2label\2start"
+    r"|# columns = token start end"
+    r'|(\[\n)?\{"sourcedb": "\w+", "sourceid": "[^\n]*?"denotations": '
+    r'|\{"source": "crmt"|<\?xml[^>]*>\n<!DOCTYPE collection [^>]*>\n<collection>\n<source>crmt<'
+    r"|<!DOCTYPE html>(?s:.{,500}?)<title>Concept mentions</title>"
 )
-
-
-class UnknownFormatError(CrmtError):
-    """The file is of a kind that holds no documents that can be read."""
+_PARQUET_FOOTER_BYTES = 4096
+_STARTS = {
+    "nbib": re.compile(r"PMID- *[0-9]+ *[\r\n]+[A-Z]{2,4} *- "),
+    "pubtator": re.compile(
+        r"([^|\t\r\n]+)\|t\|[^\r\n]*[\r\n]+\1[|\t]|[^|\s]+\|t\|[^\r\n]*\s*(\Z|[\r\n][^|\s]+\|t\|)"
+    ),
+    # Publishers put a few lines about themselves first.
+    "ris": re.compile(r"([^\r\n]*+[\r\n]++){0,9}?TY {1,2}- *\w+ *[\r\n]+[A-Z][A-Z0-9] {1,2}-"),
+    "endnote": re.compile(r"%0 [^\r\n]+[\r\n]+%\S "),
+    "wos": re.compile(r"FN [^\r\n]+[\r\n]+VR |PT [A-Z] *[\r\n]+[A-Z]{2} |PT(\t[A-Z][A-Z0-9]){4}"),
+    "bibtex": re.compile(
+        r"((%|Scopus|EXPORT DATE)[^\r\n]*+\s*+)*+@\w+\s*[{(]\s*([^\s,]*\s*,\s*)?[\w-]+\s*="
+    ),
+}
 
 
 def container_format(source: Source) -> str | None:
@@ -63,12 +82,16 @@ def container_format(source: Source) -> str | None:
         return "tar"
     if head.startswith(b"PAR1") and (b"\0" in head or source.suffix == ".parquet"):
         return "parquet"
+    if head.lstrip().startswith(b"%PDF-"):
+        return "pdf"
     if not head.startswith(ZIP_MAGIC):
         return None
     if source.suffix == ".zip":
         return "zip"
+    if source.suffix == ".docx" or b"word/document.xml" in head:
+        return "word"
     if source.suffix in _OFFICE_SUFFIXES or _OFFICE_PART.search(head):
-        raise _unknown(source, "an office document. Save it as plain text, CSV or .xlsx")
+        raise _unknown(source, "an office document. Save it as .docx, .xlsx or plain text")
     return "table" if source.suffix == ".xlsx" or _WORKBOOK_PART.search(head) else "zip"
 
 
@@ -83,11 +106,9 @@ def detect_format(source: Source, choice: ColumnChoice) -> str:
     if _is_json(text):
         return "jsonl"
     if len(_CONTROL.findall(text)) > max(3, len(text) // 50):
-        raise _unknown(source, "not text. Check the file, or name its encoding with --encoding")
-    if _NBIB_START.match(text):
-        return "nbib"
-    if _PUBTATOR_START.match(text):
-        return "pubtator"
+        raise _damaged(source, "not text. Check the file, or name its encoding with --encoding")
+    if kind := next((kind for kind, start in _STARTS.items() if start.match(text)), None):
+        return kind
     if conll.is_conll(text):
         return "conll"
     if source.suffix in _BY_SUFFIX:
@@ -95,7 +116,7 @@ def detect_format(source: Source, choice: ColumnChoice) -> str:
     if looks_like_table(source.preview, choice.expected):
         return "table"
     if source.suffix in (*_XML_SUFFIXES, *_CONTAINER_SUFFIXES):
-        raise _unknown(
+        raise _damaged(
             source,
             f"{'not' if text else 'empty, not'} the {source.suffix} file that its name promises. "
             "Download it again, or use --input-format text",
@@ -108,13 +129,18 @@ def _xml_format(source: Source, text: str) -> str | None:
     root = start[1] if start else None
     if root in _XML_ROOTS:
         return _XML_ROOTS[root]
-    if root and root.lower() == "html":
-        raise _unknown(source, "a web page. Save its text, or use --input-format text")
-    if text.startswith("<?xml") or (root and source.suffix in _XML_SUFFIXES):
-        kind = f"XML with the root <{root}>" if root else "XML that is broken or cut short"
-        raise _unknown(
-            source, f"{kind}, not PubMed, JATS or BioC. Check the file, or use --input-format"
-        )
+    if root == "xml" and "<records>" in text:
+        return "endnote"
+    if root and (root.lower() == "html" or text[:14].lower() == "<!doctype html"):
+        if source.suffix in _NOT_FOR_PAGES:  # as a failed download leaves it
+            raise _damaged(source, f"a web page, not a {source.suffix} file. Download it again")
+        return "html"
+    if root and (text.startswith("<?xml") or source.suffix in _XML_SUFFIXES):
+        if _BY_SUFFIX.get(source.suffix) != "html":
+            kind = f"XML with the root <{root}>, not PubMed, JATS, BioC, EndNote or UIMA"
+            raise _unknown(source, f"{kind}. Check the file, or use --input-format")
+    elif text.startswith("<?xml"):
+        raise _damaged(source, "XML that is broken or cut short. Download it again")
     return None
 
 
@@ -130,3 +156,21 @@ def _is_json(text: str) -> bool:
 
 def _unknown(source: Source, description: str) -> UnknownFormatError:
     return UnknownFormatError(f"{source.name}: this is {description}.")
+
+
+def _damaged(source: Source, description: str) -> CrmtError:
+    """An error that also stops a folder's reading, if the file's name promised documents."""
+    kind = CrmtError if source.suffix in _NOT_FOR_PAGES else UnknownFormatError
+    return kind(f"{source.name}: this is {description}.")
+
+
+def is_own_output(source: Source) -> bool:
+    """Whether `crmt annotate` or `crmt export` wrote the file, where its format shows that."""
+    if (container := container_format(source)) == "parquet":
+        with source.seekable() as file:
+            file.seek(max(file.seek(0, 2) - _PARQUET_FOOTER_BYTES, 0))
+            return b"crmt.format_version" in file.read()
+    if container == "table":
+        with table_in(source, ["doc_id"]) as table:
+            return table.columns[:5] == ["doc_id", "set", "concept", "label", "start"]
+    return bool(_OWN_OUTPUT.match(source.preview))

@@ -17,6 +17,7 @@ _LAYOUT = Layout(
 )
 # The export runs an abstract's sections together, each after its label in capitals.
 _LABEL = re.compile(r"(?:^|(?<=[.?!)\]\"] ))([A-Z]{3}[A-Z ,&/()-]{0,60}): ")
+_MOST_SECTIONS = 100
 
 
 def read(source: Source) -> Iterator[Document]:
@@ -26,7 +27,7 @@ def read(source: Source) -> Iterator[Document]:
 def _document(record: Record) -> Document:
     abstract = record.first("AB") or _other_english_abstract(record)
     parts = [("title", record.first("TI", "BTI"))]
-    if _LABEL.match(abstract) and len(pieces := _LABEL.split(abstract)) > 3:
+    if _LABEL.match(abstract) and len(pieces := _LABEL.split(abstract, _MOST_SECTIONS)) > 3:
         parts += zip(pieces[1::2], map(str.strip, pieces[2::2]), strict=True)
     else:
         parts.append(("abstract", abstract))

@@ -1,15 +1,20 @@
-"""PubAnnotation JSON: a list with an object per document."""
+"""PubAnnotation JSON: an object per document, in a list or one a line."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from crmt.document import Document, further_fields
-from crmt.formats.jsonl import write_list
+from crmt.formats.jsonl import to_json, write_list
 
 
 def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
     write_list(map(_document, documents), file)
     file.write("\n")
+
+
+def write_lines(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> None:
+    """The form that PubAnnotation's uploader takes."""
+    file.writelines(to_json(_document(document)) + "\n" for document in documents)
 
 
 def _document(document: Document) -> dict[str, Any]:

@@ -81,8 +81,7 @@ def _document(whole: Element) -> Document:
         date = record.find("Book/PubDate")
         title = line_text(record.find("ArticleTitle")) or journal
     parts = [("title", title)]
-    for section in _english_abstract(record, article):
-        parts.append((section.get("Label") or "abstract", line_text(section)))
+    parts += _english_abstract(record, article)
     version = pmid.get("Version", "")
     return join_sections(
         line_text(pmid),
@@ -92,7 +91,7 @@ def _document(whole: Element) -> Document:
         journal=journal,
         **indexing(
             doi=line_text(next((at for path in _DOIS for at in whole.iterfind(path)), None)),
-            mesh_headings=map(line_text, record.iterfind("MeshHeadingList/*/DescriptorName")),
+            mesh_headings=map(line_text, record.iter("DescriptorName")),
             publication_types=map(line_text, article.iter("PublicationType")),
         ),
     )
@@ -110,10 +109,12 @@ def indexing(
     return {name: value for name, value in found.items() if value}
 
 
-def _english_abstract(record: Element, article: Element) -> list[Element]:
+def _english_abstract(record: Element, article: Element) -> list[tuple[str, str]]:
     """The abstract's sections, or else those of an English one that others wrote."""
     others = (at for at in record.iterfind("OtherAbstract") if at.get("Language", "eng") == "eng")
     for abstract in chain(article.iterfind("Abstract"), others):
-        if any(map(line_text, sections := abstract.findall("AbstractText"))):
+        texts = abstract.iterchildren("AbstractText")
+        sections = [(each.get("Label") or "abstract", line_text(each)) for each in texts]
+        if any(text for _, text in sections):
             return sections
     return []

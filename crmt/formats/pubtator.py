@@ -23,7 +23,7 @@ def read(source: Source, *, annotations: bool) -> Iterator[Document]:
     size = 0
     for number, line in enumerate(source.lines(), 1):
         line = line.lstrip("\ufeff").rstrip("\r\n")
-        cells = line.split("\t")
+        cells = line.split("\t", 6)
         if match := _TEXT_LINE.fullmatch(line):
             if match[1].strip() != document_id or match[2] in texts:
                 if document_id is not None:
@@ -40,7 +40,7 @@ def read(source: Source, *, annotations: bool) -> Iterator[Document]:
                 "ID|t|title, ID|a|abstract, or a tab-separated annotation with the same ID."
             )
         size += len(line)
-        check_record_size(size, source.name)
+        check_record_size(size, source.name, len(rows))
     if document_id is not None:
         yield _document(document_id, texts, rows)
 

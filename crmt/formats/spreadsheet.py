@@ -1,12 +1,12 @@
 """Any header and rows as TSV, CSV or an Excel workbook, with text that stays text."""
 
 import csv
-import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import IO
 
 from crmt.errors import CrmtError
+from crmt.formats._io.markup import legal_in_xml
 from crmt.formats._io.standoff import flatten
 from crmt.formats._io.targets import as_text
 
@@ -15,7 +15,6 @@ MAX_SHEET_ROWS = 1_048_576
 MAX_CELL_CHARACTERS = 32_767
 
 Rows = Iterable[Sequence[object]]
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_rows(header: Sequence[str], rows: Rows, format: str, file: IO[bytes]) -> None:
@@ -50,7 +49,7 @@ def _write_workbook(rows: Rows, file: IO[bytes]) -> None:
     def cell(value: object) -> object:
         if value is None or isinstance(value, int | float):
             return None if value != value else value
-        if len(text := _NOT_IN_XML.sub(" ", str(value))) > MAX_CELL_CHARACTERS:
+        if len(text := legal_in_xml(str(value))) > MAX_CELL_CHARACTERS:
             raise _over_limit(f"{MAX_CELL_CHARACTERS:,} characters in a cell")
         made = WriteOnlyCell(sheet, text)
         made.data_type = "s"  # never a formula

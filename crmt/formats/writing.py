@@ -17,6 +17,7 @@ from crmt.formats import (
     pubannotation,
     pubtator,
     spreadsheet,
+    uima,
 )
 from crmt.formats._io.file_names import UniqueNames
 from crmt.formats._io.source import split_name
@@ -31,9 +32,10 @@ _TEXT_WRITERS: dict[str, Callable[[Iterable[Document], TextIO, Sequence[str]], N
     "bioc-json": bioc_writing.write_json,
     "pubtator": pubtator.write,
     "pubannotation": pubannotation.write,
+    "pubannotation-jsonl": pubannotation.write_lines,
     "conll": conll.write,
 }
-_FOLDER_WRITERS = {"bionlp": bionlp.bionlp_files, "brat": bionlp.brat_files}
+_FOLDER_WRITERS = {"bionlp": bionlp.bionlp_files, "brat": bionlp.brat_files, "uima-cas": uima.files}
 _WITHOUT_FURTHER = ("pubtator", "conll", *_FOLDER_WRITERS)
 _BY_SUFFIX = {
     ".jsonl": "jsonl",
@@ -48,7 +50,7 @@ _BY_SUFFIX = {
     ".html": "html",
     ".htm": "html",
 }
-_MISLEADING_SUFFIXES = (".xls", ".pdf", ".docx", ".zip", ".ann", ".bionlp")
+_MISLEADING_SUFFIXES = (".xls", ".pdf", ".docx", ".zip", ".ann", ".bionlp", ".xmi")
 
 _MENTION_COLUMNS = ("doc_id", "set", "concept", "label", "start", "end", "spans", "text", "score")
 
@@ -77,7 +79,7 @@ def write_documents(
     inputs: Iterable[Path | IO[Any]] = (),
     further: Sequence[str] = (),
 ) -> int:
-    """Write to a file, a folder (BioNLP, brat) or standard output, and count the documents.
+    """Write to a file, a folder (BioNLP, brat, CAS) or standard output, and count the documents.
 
     On any error the target is left as it was. None of the `inputs` is ever overwritten.
     `further` names the fields that the mentions have beyond the usual: negated, mapped.
@@ -98,11 +100,9 @@ def write_documents(
         if target is None:
             raise CrmtError(f"the {format} format writes a folder of files. Name one with -o.")
         with folder_output(target, Inputs(inputs)) as folder:
-            names = UniqueNames()
-            for document in counted():
-                for name, data in _FOLDER_WRITERS[format](document, names.take(document.id), sets):
-                    (folder / name).parent.mkdir(exist_ok=True)
-                    (folder / name).write_bytes(data.encode())
+            for name, content in _files(counted(), format, sets, target):
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_bytes(content.encode())
         return count
     if format in spreadsheet.FORMATS:
         header = (*_MENTION_COLUMNS, *further)
@@ -147,3 +147,19 @@ def _mention_rows(documents: Iterable[Document]) -> Iterator[Sequence[object]]:
             spans = json.dumps(each.spans, separators=(",", ":"))  # "3-9" would become a date
             names, place = (each.set, each.concept, each.label), (each.start, each.end, spans)
             yield document.id, *names, *place, each.text, each.score, *further_fields(each).values()
+
+
+def _files(
+    documents: Iterable[Document], format: str, sets: Sequence[str], target: Path
+) -> Iterator[tuple[str, str]]:
+    """The path and content of each file in a format that writes a folder."""
+    names, prefixes = UniqueNames(), set[str]()
+    for document in documents:
+        prefixes.update(bionlp.brat_id(each).partition(":")[0] for each in document.mentions)
+        yield from _FOLDER_WRITERS[format](document, names.take(document.id), sets)
+    if format == "uima-cas":
+        yield from uima.type_system_files()
+    elif format == "brat":
+        for name, content in bionlp.brat_settings(sets, sorted(prefixes)):
+            if bionlp.is_own_setting(target / name) or not (target / name).exists():
+                yield name, content

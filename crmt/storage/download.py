@@ -1,10 +1,14 @@
-"""Downloads that arrive whole or not at all, and archives that stay inside their folder."""
+"""Downloads that resume and appear only when whole, and archives that stay inside their folder."""
 
 import gzip
 import hashlib
+import json
+import logging
+import os
 import re
 import shutil
 import tarfile
+import tempfile
 import zlib
 from collections.abc import Callable
 from http import HTTPStatus
@@ -15,22 +19,45 @@ import urllib3
 
 from crmt import __version__
 from crmt.errors import CrmtError
-from crmt.storage.atomic import atomic_file
+
+logger = logging.getLogger(__name__)
 
 Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, the bytes done, and their total if it is known."""
 
 TRIES = 3
-RETRY = urllib3.Retry(
-    TRIES - 1, backoff_factor=2, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False
-)
+MAX_WAIT_SECONDS = 600
 TIMEOUT_SECONDS = 60
 MAX_UNPACKED_BYTES = 32 << 30
+_ABOUT_RANGES = (HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE)
 _CHUNK_BYTES = 1 << 18
 
 
 class NotFoundError(CrmtError):
     """The server has no such file."""
+
+
+class _Retry(urllib3.Retry):
+    """Says why it waits when the server sends `Retry-After`, and does not wait for hours."""
+
+    def parse_retry_after(self, retry_after: str) -> float:
+        try:
+            seconds = min(super().parse_retry_after(retry_after), MAX_WAIT_SECONDS)
+        except urllib3.exceptions.InvalidHeader:
+            return 0
+        logger.info("the server is busy, so waiting %.0f seconds", seconds)
+        return seconds
+
+
+RETRY = _Retry(
+    total=5,
+    connect=TRIES - 1,
+    read=TRIES - 1,
+    other=0,
+    backoff_factor=1,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+)
 
 
 def no_progress(task: str, done: int, total: int | None) -> None:
@@ -39,29 +66,82 @@ def no_progress(task: str, done: int, total: int | None) -> None:
 
 def download_text(url: str) -> str:
     """A small file, such as a listing or a checksum."""
-    with _get(url, stream=False) as response:
-        return response.content.decode("utf-8", errors="replace")
+    with tempfile.TemporaryDirectory() as folder:
+        download(url, path := Path(folder, "text"))
+        return path.read_text(encoding="utf-8", errors="replace")
 
 
 def download(
     url: str, target: Path, *, md5: str | None = None, progress: Progress = no_progress
 ) -> None:
-    """Save a URL as `target`, which is untouched unless all of it arrives and matches `md5`."""
-    with atomic_file(target) as scratch:
-        for _ in range(TRIES):
-            try:
-                with _get(url) as response, scratch.open("wb") as file:
-                    total = response.raw.length_remaining
-                    # Some servers call a .gz file "encoded"; its checksum is of the packed bytes.
-                    for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
-                        file.write(chunk)
-                        progress(f"Downloading {url.rpartition('/')[2]}", file.tell(), total)
-                if not md5 or file_md5(scratch) == md5:
-                    return
-                reason = "it does not match its MD5 checksum"
-            except urllib3.exceptions.HTTPError:
-                reason = "the connection broke"
-        raise _failure(url, reason)
+    """Save a URL as `target`, which is untouched unless all of it arrives and matches `md5`.
+
+    What arrives before a failure stays hidden beside `target`, and a later call goes on from there.
+    Two processes must not download to one target at once.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    part = _Part(target)
+    failures = furthest = 0
+    while failures < TRIES:
+        try:
+            _receive(url, part, progress)
+        except urllib3.exceptions.HTTPError:
+            reason = "the connection broke"
+            # A try that gets further than any before it is no failure.
+            failures += not 0 < furthest < part.size
+            furthest = max(furthest, part.size)
+            continue
+        if not md5 or file_md5(part.path) == md5:
+            part.path.replace(target)
+            part.discard()
+            return
+        part.discard()
+        reason, failures = "it does not match its MD5 checksum", failures + 1
+    raise _failure(url, reason)
+
+
+class _Part:
+    """The bytes of an unfinished download, and a note of the file that they are the start of."""
+
+    def __init__(self, target: Path) -> None:
+        self.path = target.with_name(f".{target.name}.part")
+        self.note = target.with_name(f".{target.name}.part-of")
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() and self.note.exists() else 0
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.note.unlink(missing_ok=True)
+
+
+def _receive(url: str, part: _Part, progress: Progress) -> None:
+    """Complete the part, or start it afresh if the file has changed or cannot be resumed."""
+    with _get(url, start := part.size) as response:
+        if response.status_code == HTTPStatus.OK:
+            start = 0
+        left = response.raw.length_remaining
+        total = None if left is None else start + left
+        stamps = map(response.headers.get, ("ETag", "Last-Modified"))
+        version = json.dumps([url, total, *stamps]).encode()
+        if start and not (
+            response.headers.get("Content-Range", "").startswith(f"bytes {start}-")
+            and part.note.read_bytes() == version
+        ):
+            part.discard()
+            return _receive(url, part, progress)
+        with part.path.open("ab" if start else "wb") as file:
+            part.note.write_bytes(version)
+            # Some servers call a .gz file "encoded"; its checksum is that of the packed bytes.
+            while chunk := response.raw.read1(_CHUNK_BYTES, decode_content=False):
+                file.write(chunk)
+                progress(f"Downloading {url.rpartition('/')[2]}", file.tell(), total)
+            if total is not None and file.tell() != total:
+                raise urllib3.exceptions.ProtocolError
+            file.flush()
+            os.fsync(file.fileno())
+    return None
 
 
 def file_md5(path: Path) -> str:
@@ -101,13 +181,15 @@ def unpack_release(
         ) from error
 
 
-def _get(url: str, *, stream: bool = True) -> requests.Response:
+def _get(url: str, start: int) -> requests.Response:
+    """The answer to a request for the file from byte `start` on."""
     headers = {"Accept-Encoding": "identity", "User-Agent": f"crmt/{__version__}"}
+    headers |= {"Range": f"bytes={start}-"} if start else {}
     session = requests.Session()
     for scheme in ("http://", "https://"):
         session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=RETRY))
     try:
-        response = session.get(url, headers=headers, stream=stream, timeout=TIMEOUT_SECONDS)
+        response = session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
     except ValueError as error:
         raise CrmtError(f"{url}: this is not an http:// or https:// address.") from error
     except requests.exceptions.SSLError as error:
@@ -115,7 +197,7 @@ def _get(url: str, *, stream: bool = True) -> requests.Response:
         raise _failure(url, reason) from error
     except requests.RequestException as error:
         raise _failure(url, "the server could not be reached, or stopped answering") from error
-    if response.status_code == HTTPStatus.OK:
+    if response.status_code == HTTPStatus.OK or (start and response.status_code in _ABOUT_RANGES):
         return response
     response.close()
     raise (NotFoundError if response.status_code == HTTPStatus.NOT_FOUND else CrmtError)(

@@ -29,9 +29,11 @@ PUBMED_URL = "https://ftp.ncbi.nlm.nih.gov/pubmed"
 OBO_URL = "https://purl.obolibrary.org/obo"
 MAX_FAILURES_IN_A_ROW = 3
 
-_PUBMED_FILE = re.compile(r"pubmed\d\dn\d{4,}\.xml\.gz")
+_PUBMED_FILE = re.compile(r"pubmed\d\dn(\d{4,6})\.xml\.gz")
 _ONTOLOGY_NAME = re.compile(r"[a-z][a-z0-9_-]*(/[a-z0-9_-]+)*")
-_ONTOLOGY_START = re.compile(rb'^(format-version:|\[Term\])|"graphs"|\A\x1f\x8b', re.MULTILINE)
+_ONTOLOGY_START = re.compile(
+    rb'^(format-version:|\[Term\])|"graphs"|<(\w+:)?RDF\s|\A\x1f\x8b', re.MULTILINE
+)
 
 
 def fetch_craft(
@@ -47,7 +49,7 @@ def fetch_craft(
             return target
         if target.exists() and any(target.iterdir()):
             raise CrmtError(f"{target}: this is not a whole CRAFT folder. Move it away first.")
-        download(url, scratch / "archive", progress=progress)
+        _download(url, scratch / "archive", target, progress)
         with atomic_folder(scratch / "new") as new:
             unpack_release(scratch / "archive", new, source=url, progress=progress)
         if not _holds_craft(scratch / "new"):
@@ -64,13 +66,13 @@ def fetch_ontology(
     refresh: bool = False,
     progress: Progress = no_progress,
 ) -> Path:
-    """An OBO Foundry ontology's file under `folder`: OBO if there is one, else OBO Graph JSON."""
-    name = name.lower().removesuffix(".obo")
+    """An OBO Foundry ontology's file under `folder`: the first of OBO, JSON and OWL."""
+    name = name.lower().removesuffix(".obo").removesuffix(".owl")
     choices = "Say craft, pubmed or an ontology's id on obofoundry.org, such as doid."
     if not _ONTOLOGY_NAME.fullmatch(name):
         raise CrmtError(f"{name!r} is nothing that can be fetched. {choices}")
     stem = folder / name.replace("/", "-")
-    targets = [stem.with_suffix(suffix) for suffix in (".obo", ".json")]
+    targets = [stem.with_suffix(suffix) for suffix in (".obo", ".json", ".owl")]
     cached = [target for target in targets if target.is_file()]
     if cached and not refresh:
         return max(cached, key=lambda path: path.stat().st_mtime)
@@ -78,12 +80,12 @@ def fetch_ontology(
         for target in targets:
             url, path = _join(base_url or OBO_URL, name + target.suffix), scratch / target.name
             with suppress(NotFoundError):
-                download(url, path, progress=progress)
+                _download(url, path, target, progress)
                 with path.open("rb") as file:
                     # Where a project has no such file, some servers answer with a web page.
                     if _ONTOLOGY_START.search(file.read(1 << 16)):
                         return path.replace(target)
-    raise CrmtError(f"{base_url or OBO_URL} has no {name}.obo or {name}.json. {choices}")
+    raise CrmtError(f"{base_url or OBO_URL} has no {name}.obo, .json or .owl. {choices}")
 
 
 def fetch_pubmed(
@@ -96,12 +98,12 @@ def fetch_pubmed(
     urls = _pubmed_urls(base_url or PUBMED_URL)
     release = min(urls).partition("n")[0]
     target = folder / release
-    with _only_fetcher(target) as scratch:
+    with _only_fetcher(target):
         target.mkdir(exist_ok=True)
         failures, in_a_row, new = [], 0, 0
         for number, (name, url) in enumerate(urls.items(), start=1):
             try:
-                new += _mirror(url, target / name, scratch, _counting(progress, number, len(urls)))
+                new += _mirror(url, target / name, _counting(progress, number, len(urls)))
                 in_a_row = 0
             except CrmtError as error:
                 failures.append(error)
@@ -112,6 +114,13 @@ def fetch_pubmed(
             f"{target} is not complete: {len(failures)} of its files failed. Running the same "
             f"command again gets only what is missing. The first failure: {failures[0]}"
         )
+    held = (_PUBMED_FILE.fullmatch(path.name) for path in target.iterdir())
+    numbers = {int(match[1]) for match in held if match}
+    if gaps := sorted(set(range(1, max(numbers))) - numbers):
+        raise CrmtError(
+            f"{target} is not complete: the server does not list {len(gaps)} of the files, from "
+            f"{release}n{gaps[0]:04}.xml.gz on. Run the same command again later."
+        )
     logger.info("%d PubMed files, of which %d are new", len(urls), new)
     return target
 
@@ -120,7 +129,8 @@ def _pubmed_urls(base_url: str) -> dict[str, str]:
     listings = {}
     for part in ("baseline", "updatefiles"):
         url = _join(base_url, part) + "/"
-        listings[part] = {name: url + name for name in _PUBMED_FILE.findall(download_text(url))}
+        names = (match[0] for match in _PUBMED_FILE.finditer(download_text(url)))
+        listings[part] = {name: url + name for name in names}
     if not listings["baseline"]:
         raise CrmtError(f"{_join(base_url, 'baseline')}/ lists no PubMed files. Check the address.")
     # At the turn of the year, last year's updates stay listed beside the new baseline.
@@ -129,7 +139,7 @@ def _pubmed_urls(base_url: str) -> dict[str, str]:
     return {name: urls[name] for name in sorted(urls) if name.startswith(release)}
 
 
-def _mirror(url: str, path: Path, scratch: Path, progress: Progress) -> bool:
+def _mirror(url: str, path: Path, progress: Progress) -> bool:
     """Make `path` a checked copy of `url`, and say whether that took a download."""
     # The stamp spares hashing tens of gigabytes on each run.
     stamp = path.with_name(f".{path.name}.checked")
@@ -140,8 +150,7 @@ def _mirror(url: str, path: Path, scratch: Path, progress: Progress) -> bool:
         raise CrmtError(f"{url}.md5: there is no checksum in it. Try again later.")
     missing = not (path.is_file() and file_md5(path) == checksum[0])
     if missing:
-        download(url, scratch / path.name, md5=checksum[0], progress=progress)
-        (scratch / path.name).replace(path)
+        download(url, path, md5=checksum[0], progress=progress)
     stamp.write_bytes(_file_state(path))
     return missing
 
@@ -162,9 +171,15 @@ def _join(base_url: str, name: str) -> str:
     return f"{base_url.rstrip('/')}/{name}"
 
 
+def _download(url: str, path: Path, beside: Path, progress: Progress) -> None:
+    """Download to a scratch `path`. An unfinished download waits `beside` the final result."""
+    download(url, waiting := beside.with_name(f".{beside.name}.download"), progress=progress)
+    waiting.replace(path)
+
+
 @contextmanager
 def _only_fetcher(target: Path) -> Iterator[Path]:
-    """Wait for other processes that fetch `target`, and yield a folder to download into."""
+    """Wait for other processes that fetch `target`, and yield a scratch folder."""
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(target.with_name(f".{target.name}.lock"))
     try:

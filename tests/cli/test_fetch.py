@@ -15,6 +15,7 @@ from crmt.ontology.reading import read_ontology
 from crmt.storage import download
 from crmt.storage.sources import fetch_craft, fetch_ontology, fetch_pubmed
 from tests import toy_corpus
+from tests.ontology.test_fields import OWL
 
 RELEASE = "/v4.0.1.tar.gz"
 
@@ -28,12 +29,26 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if self.path.endswith("/"):
             names = [Path(path).name for path in server.files if path.startswith(self.path)]
             body = "".join(f'<a href="{name}">{name}</a>' for name in names).encode()
+        if fault in ("later", "whenever"):
+            self.send_response(429)
+            self.send_header("Retry-After", "7" if fault == "later" else fault)
+            return self.end_headers()
         if body is None or fault == "busy":
             return self.send_error(503 if fault else 404)
-        self.send_response(200)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.resumes else 0
+        if start and start >= len(body):
+            return self.send_error(416)
+        server.starts.append(start)
+        self.send_response(206 if start else 200)
+        self.send_header("ETag", hashlib.md5(body).hexdigest())
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
+        body = body[start:]
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write({None: body, "cut": body[: len(body) // 2], "garble": body[::-1]}[fault])
+        self.wfile.write(
+            {None: body, "drop": b"", "cut": body[: len(body) // 2], "garble": body[::-1]}[fault]
+        )
         return None
 
     def log_message(self, *arguments):
@@ -46,6 +61,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.faults, server.requested = {}, {}, []
+        server.resumes, server.starts = False, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -69,7 +85,9 @@ def release(tmp_path_factory):
 
 def contents(folder):
     return sorted(
-        path.name for path in folder.iterdir() if path.suffix not in (".lock", ".checked")
+        path.name
+        for path in folder.iterdir()
+        if path.suffix not in (".lock", ".checked", ".part", ".part-of")
     )
 
 
@@ -162,7 +180,7 @@ def test_an_ontology_is_kept_until_a_refresh_succeeds(server, tmp_path):
     server.files["/cl.obo"] = toy_corpus.obo_text(toy_corpus.CL_TERMS[:2]).encode()
     assert len(fetch()) == 2
     server.files["/cl.obo"] = b"<html>Down for maintenance</html>"
-    with pytest.raises(CrmtError, match=r"no cl\.obo or cl\.json"):
+    with pytest.raises(CrmtError, match=r"no cl\.obo, \.json or \.owl"):
         fetch(refresh=True)
     server.files["/cl.obo"] = toy_corpus.obo_text(toy_corpus.CL_TERMS[:3]).encode()
     assert (len(fetch()), len(fetch(refresh=True)), contents(tmp_path)) == (2, 3, ["cl.obo"])
@@ -180,3 +198,49 @@ def test_mistyped_names_and_addresses(server, tmp_path):
         fetch_ontology("doid", tmp_path, base_url="no-scheme")
     with pytest.raises(CrmtError, match="lists no PubMed files"):
         fetch_pubmed(tmp_path, base_url=server.url)
+
+
+def test_owl_stands_in_for_both(server, tmp_path):
+    server.files["/xo.owl"] = OWL.encode()
+    assert list(read_ontology(fetch_ontology("xo", tmp_path, base_url=server.url)).terms) == [
+        "XO:2"
+    ]
+
+
+def test_a_download_resumes_within_a_run_and_in_the_next(server, tmp_path):
+    body = server.files["/xo.obo"] = b"format-version: 1.2\n".ljust(1024)
+    server.resumes, server.faults["/xo.obo"] = True, ["cut"] * 4 + ["drop"] * 2
+    with pytest.raises(CrmtError, match="the connection broke"):
+        fetch_ontology("xo", tmp_path, base_url=server.url)
+    assert fetch_ontology("xo", tmp_path, base_url=server.url).read_bytes() == body
+    assert server.starts == [0, 512, 768, 896, 960, 960, 960]
+    assert {path.name for path in tmp_path.iterdir()} <= {"xo.obo", ".xo.lock"}
+
+
+@pytest.mark.parametrize("newer", [b"b" * 100, b"short"], ids=len)
+def test_a_file_that_changed_meanwhile_is_not_spliced(server, tmp_path, newer):
+    server.resumes, server.files["/a"], server.faults["/a"] = (
+        True,
+        b"a" * 100,
+        ["cut", "drop", "drop"],
+    )
+    with pytest.raises(CrmtError, match="the connection broke"):
+        download.download(f"{server.url}/a", tmp_path / "a")
+    server.files["/a"] = newer
+    download.download(f"{server.url}/a", tmp_path / "a")
+    assert (tmp_path / "a").read_bytes() == newer
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
+    server.files["/a"], server.faults["/a"] = b"text", ["later", "whenever", "later", "cut"]
+    assert (download.download_text(f"{server.url}/a"), waits) == ("text", [7, 7])
+
+
+def test_a_listing_with_gaps_is_not_complete(server, tmp_path):
+    publish(server, "/baseline/pubmed26n0001.xml.gz")
+    publish(server, "/updatefiles/pubmed26n0004.xml.gz")
+    with pytest.raises(CrmtError, match="does not list 2 of the files, from pubmed26n0002"):
+        fetch_pubmed(tmp_path, base_url=server.url)
+    assert len(contents(tmp_path / "pubmed26")) == 2

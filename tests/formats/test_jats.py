@@ -61,3 +61,54 @@ def test_real_articles(real_data, name, pmcid, words):
     [(document_id, text)] = texts(real_data / "formats" / name)
     assert document_id == pmcid
     assert words in text
+
+
+def cite(number):
+    return f'<xref ref-type="bibr">{number}</xref>'
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        (f"Bmp<sup>{cite(4)}</sup> acts", "Bmp acts"),
+        (f"Bmp{cite('<sup>4</sup>')} acts", "Bmp acts"),
+        (f"<italic>Bmp</italic><sup>[{cite(4)},{cite(5)}]</sup> acts", "Bmp acts"),
+        (f"Bmp{cite(1)}–{cite(4)} acts", "Bmp acts"),
+        (f"Ca<sup>2+{cite(4)}</sup> [{cite(5)}, {cite(6)}]", "Ca2+ [5, 6]"),
+        (
+            r"TGF-<inline-formula><tex-math>\documentclass{minimal}\usepackage{upgreek}"
+            r"\begin{document}$$\upbeta_{1}$$\end{document}</tex-math></inline-formula>",
+            "TGF-β1",
+        ),
+        (
+            r"IL-1<inline-formula><alternatives><tex-math>\beta</tex-math><math><mi>β</mi></math>"
+            "</alternatives></inline-formula>",
+            "IL-1β",
+        ),
+    ],
+    ids=range(7),
+)
+def test_citations_join_no_word_and_formulas_give_their_letters(tmp_path, markup, text):
+    xml = f"<article><body><p>{markup}</p></body></article>"
+    assert texts(save(tmp_path, "a.nxml", xml)) == [("a", text)]
+
+
+def test_scanned_text_sections_at_the_back_and_english_translations_are_read(tmp_path):
+    def translation(language, words):
+        return (
+            f'<sub-article article-type="translation" xml:lang="{language}"><front-stub>'
+            f"<title-group><article-title>{words}</article-title></title-group></front-stub>"
+            f"<body><p>{words} die.</p></body></sub-article>"
+        )
+
+    xml = f"""<article xml:lang="pt"><front><article-meta><title-group>
+<article-title>Olho</article-title>
+<trans-title-group xml:lang="es"><trans-title>Ojo</trans-title></trans-title-group>
+<trans-title-group xml:lang="en"><trans-title>Eye</trans-title></trans-title-group></title-group>
+<trans-abstract xml:lang="en"><p>Liver.</p></trans-abstract>
+<trans-abstract xml:lang="es"><p>Hígado.</p></trans-abstract></article-meta></front>
+<body><preformat>Scanned
+text.</preformat></body><back><ack><p>Thanks.</p></ack><sec><p>Methods.</p></sec></back>
+{translation("es", "Conos")}{translation("en", "Cones")}</article>"""
+    text = "Olho\nEye\nLiver.\nScanned text.\nMethods.\nCones\nCones die."
+    assert texts(save(tmp_path, "a.nxml", xml)) == [("a", text)]

@@ -62,3 +62,18 @@ def test_last_commas_and_nan_are_mended_only_outside_strings(tmp_path):
     content = '[{"text": "a\\\\", "n": [NaN,],},\n{"text": "\\"NaN\\", ]"},\n]'
     assert texts(save(tmp_path, "a", content)) == [("a-1", "a\\"), ("a-2", '"NaN", ]')]
     assert texts(save(tmp_path, "a.jsonl", "\n\n")) == []
+
+
+def test_fields_that_are_lists(tmp_path, caplog):
+    table = '{"id": [1, 2], "text": ["Rods", "Cones"], "source": "x"}'
+    assert texts(save(tmp_path, "a", table)) == [("1", "Rods"), ("2", "Cones")]
+    assert not caplog.text
+    assert texts(save(tmp_path, "a", '{"text": ["Rods", "Cones"]}')) == [("a-1", "Rods\nCones")]
+    assert "the field 'text' is a list" in caplog.text
+    with pytest.raises(CrmtError, match="'id' is a list, not one id"):
+        texts(save(tmp_path, "a", '{"id": [1, 2], "text": ["Rods"]}'))
+
+
+def test_half_characters_are_replaced_and_whole_ones_kept(tmp_path):
+    content = json.dumps({"text": "\ude00 😀\ud83d😀 \\ud83d"})
+    assert texts(save(tmp_path, "a", content)) == [("a-1", "\ufffd 😀\ufffd😀 \\ud83d")]

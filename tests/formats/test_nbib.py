@@ -51,3 +51,8 @@ def test_doi_mesh_headings_publication_types_and_the_only_english_abstract(tmp_p
     assert (document.text, document.metadata["doi"]) == ("T\nIron.", "10.1/a")
     assert document.metadata["mesh_headings"] == ["Iron", "Aged, 80 and over"]
     assert document.metadata["publication_types"] == ["Review", "Letter"]
+
+
+def test_countless_labels_make_few_sections(tmp_path):
+    [document] = read_documents(save(tmp_path, "a.nbib", "PMID- 1\nAB  - " + "AIM: b. " * 500))
+    assert (len(document.metadata["sections"]), document.text.count("b.")) == (100, 500)

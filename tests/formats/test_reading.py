@@ -4,7 +4,6 @@ import gzip
 import io
 import lzma
 import random
-import zipfile
 from functools import cache
 
 import openpyxl
@@ -16,18 +15,21 @@ from hypothesis import strategies as st
 
 from crmt import CrmtError
 from crmt.formats._io import limits
-from tests.format_samples import citation, pubmed_xml, save, tar_of, texts
+from crmt.formats._io.source import zstd
+from crmt.formats.writing import write_documents
+from tests.format_samples import (
+    SETS,
+    annotated_document,
+    citation,
+    pubmed_xml,
+    save,
+    tar_of,
+    texts,
+    zip_of,
+)
 
 NOISE = random.Random(0).randbytes(3000)
 BIOC = "<collection><document><id>1</id><passage><offset>0</offset><text>Rods</text></passage>"
-
-
-def zip_of(members):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return content.getvalue()
 
 
 @cache
@@ -52,10 +54,16 @@ def samples():
         excel.getvalue(),
         tar_of({"papers/1.txt.gz": gzip.compress(b"Rods")}),
         zip_of({"papers/1.txt": b"Rods"}),
+        b"TY  - JOUR\nTI  - Rods\nAN  - 1\nDB  - PubMed\n",
+        b"@article{1, title = {{R}ods}}",
+        b"<html><p>Rods</p></html>",
+        zip_of({"word/document.xml": "<document><p><r><t>Rods</t></r></p></document>"}),
     ]
 
 
-@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize(
+    "compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress]
+)
 def test_every_format_is_told_from_its_content(tmp_path, compress):
     for content in samples():
         assert texts(save(tmp_path, "1", compress(content))) == [("1", "Rods")], content[:30]
@@ -93,7 +101,7 @@ def test_the_format_can_be_stated(tmp_path):
     assert texts(path, input_format="text") == [("a", "id,text\n1,Rods")]
     assert texts(save(tmp_path, "b", "text\nRods"), input_format="csv") == [("b-1", "Rods")]
     with pytest.raises(CrmtError, match="Choose from text, pubmed"):
-        texts(path, input_format="pdf")
+        texts(path, input_format="rtf")
 
 
 @pytest.mark.parametrize("stated", ["pubmed", "jats", "bioc-xml", "parquet", "nbib", "pubtator"])
@@ -105,12 +113,12 @@ def test_a_wrongly_stated_format_is_an_error_and_not_no_documents(tmp_path, stat
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"%PDF-1.7 Rods", "a PDF file"),
-        (zip_of({"[Content_Types].xml": "", "word/document.xml": ""}), "an office document"),
+        (b"{\\rtf1 Rods}", "an RTF file"),
+        (zip_of({"[Content_Types].xml": "", "ppt/presentation.xml": ""}), "an office document"),
         (NOISE, "not text"),
         (b'<?xml version="1.0"?><notes/>', "XML with the root <notes>"),
     ],
-    ids=["pdf", "docx", "noise", "xml"],
+    ids=["rtf", "pptx", "noise", "xml"],
 )
 def test_other_kinds_of_file_are_named(tmp_path, content, message):
     with pytest.raises(CrmtError, match=f"paper: this is {message}"):
@@ -118,7 +126,7 @@ def test_other_kinds_of_file_are_named(tmp_path, content, message):
 
 
 def test_folders_and_archives_give_their_documents_and_nothing_else(tmp_path, caplog):
-    files = {"a/1.txt": b"one", "a/1.ann": b"T1", "a/figure.jpg": NOISE, "a/paper.pdf": b"%PDF-"}
+    files = {"a/1.txt": b"one", "a/1.ann": b"T1", "a/figure.jpg": NOISE, "a/paper.rtf": b"{\\rtf"}
     files |= {".git/config": b"x", "b": b"two", "c.txt.gz": gzip.compress(b"three"), "c.md5": b"0"}
     for name, content in files.items():
         save(tmp_path / "folder", name, content)
@@ -127,7 +135,7 @@ def test_folders_and_archives_give_their_documents_and_nothing_else(tmp_path, ca
     for path in (tmp_path / "folder", *archives):
         caplog.clear()
         assert texts(path) == [("1", "one"), ("b", "two"), ("c", "three")]
-        assert ["paper.pdf" in message for message in caplog.messages] == [True]
+        assert ["paper.rtf" in message for message in caplog.messages] == [True]
 
 
 def test_nothing_to_read_is_an_error(tmp_path):
@@ -185,7 +193,7 @@ def test_decompression_is_limited(tmp_path, monkeypatch):
         texts(save(tmp_path, "a.gz", content))
 
 
-@pytest.mark.parametrize("index", range(13))
+@pytest.mark.parametrize("index", range(17))
 @given(where=st.floats(0, 1), removed=st.integers(0, 9), added=st.binary(max_size=3))
 def test_damage_gives_text_or_a_message_and_never_a_crash(
     tmp_path_factory, index, where, removed, added
@@ -196,3 +204,75 @@ def test_damage_gives_text_or_a_message_and_never_a_crash(
     with contextlib.suppress(CrmtError):
         for document_id, text in texts(path, annotations=True):
             assert (document_id + text).encode()
+
+
+UNKNOWN = {
+    "notes.xml": b"<notes/>",
+    "settings.json": b'{"name": "x", "version": 1}',
+    "numbers.json": b"[1, 2]",
+    "counts.csv": b"gene,count\nShh,1\n",
+    "empty.tsv": b"",
+    "figures.zip": zip_of({"a.png": NOISE}),
+    "noise.txt": NOISE,
+}
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_a_file_of_an_unknown_kind_is_skipped_among_others_but_not_alone(tmp_path, caplog, name):
+    file = save(tmp_path, f"in/{name}", UNKNOWN[name])
+    for path in (file, file.parent):
+        with pytest.raises(CrmtError):
+            texts(path)
+    save(tmp_path, "in/z.txt", "Rods")
+    for path in (file.parent, save(tmp_path, "t", tar_of({name: UNKNOWN[name], "z.txt": b"Rods"}))):
+        caplog.clear()
+        assert texts(path) == [("z", "Rods")]
+        assert [each.startswith("skipped") and name in each for each in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize(
+    "content", [b"", NOISE, b"<PubmedArticleSet>", gzip.compress(b"<a>")[:-3]], ids=len
+)
+def test_a_damaged_file_in_a_folder_is_an_error(tmp_path, content):
+    save(tmp_path, "z.txt", "Rods")
+    with pytest.raises(CrmtError, match=r"a\.xml"):
+        texts(save(tmp_path, "a.xml", content).parent)
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        "jsonl",
+        "tsv",
+        "csv",
+        "xlsx",
+        "html",
+        "bioc-xml",
+        "bioc-json",
+        "parquet",
+        "pubannotation",
+        "brat",
+    ],
+)
+def test_an_earlier_output_in_the_folder_is_not_read_as_input(tmp_path, caplog, format):
+    write_documents([annotated_document()], format, tmp_path / "out", sets=SETS)
+    assert texts(tmp_path)
+    save(tmp_path, "a.txt", "Rods")
+    assert texts(tmp_path) == [("a", "Rods")]
+    assert "out: crmt wrote it" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("start", "filler"),
+    [
+        ("<PubmedArticleSet><PubmedArticle>", "<a/>"),
+        ("<html>", "<br>"),
+        ('{"text": "a", "b": [', "[],"),
+        ("id,text\n1,a\n2,", ","),
+        ("PMID- 1\n", "AU  - a\n"),
+    ],
+)
+def test_a_record_of_countless_small_parts_is_refused(tmp_path, monkeypatch, start, filler):
+    monkeypatch.setattr(limits, "MAX_RECORD_PARTS", 100_000)
+    with pytest.raises(CrmtError, match="over the limit of 100,000 tags, values, cells or lines"):
+        texts(save(tmp_path, "a.csv" if "id," in start else "a", start + filler * 200_000))

@@ -1,11 +1,12 @@
 import csv
 import io
+import re
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from crmt import CrmtError
@@ -124,6 +125,10 @@ def test_rows_know_their_lines(tmp_path):
 
 @given(st.lists(st.text(AWKWARD), min_size=1, max_size=5), st.sampled_from(",;\t"))
 def test_any_cell_is_read_as_it_was_written(tmp_path_factory, cells, delimiter):
+    # In TSV, lines of a cell that each hold a tab look like rows.
+    assume(
+        delimiter != "\t" or not any("\t" in cell and re.search("[\r\n]", cell) for cell in cells)
+    )
     rows = [(str(number), cell) for number, cell in enumerate(cells)]
     content = delimited([("id", "text"), *rows], delimiter)
     assert texts(save(tmp_path_factory.getbasetemp(), "cells.csv", content)) == rows
@@ -133,3 +138,15 @@ def test_pubmeds_csv_export_gives_titles_and_says_so(real_data, caplog):
     found = texts(real_data / "formats" / "pubmed.csv")
     assert (len(found), found[0]) == (52, ("27274012", "SMART-on-FHIR implemented over i2b2"))
     assert "only the titles are annotated" in caplog.text
+
+
+def test_rows_with_too_few_cells_are_counted(tmp_path, caplog):
+    path = save(tmp_path, "a.csv", "id,year,text\n1,2020,Rods\n2,Cones\n3,2021,\n4\n")
+    assert texts(path) == [("1", "Rods"), ("2", ""), ("3", ""), ("4", "")]
+    assert "line 3: a row has fewer cells than the header (2 in all)" in caplog.text
+
+
+def test_a_quotation_mark_in_tsv_swallows_no_rows(tmp_path, caplog):
+    path = save(tmp_path, "a.tsv", 'id\ttext\n1\t"Rods\n2\tCones\n3\tare 5"\n4\t"a\nb"\n')
+    assert texts(path) == [("1", '"Rods'), ("2", "Cones"), ("3", 'are 5"'), ("4", "a\nb")]
+    assert "line 2: a quotation mark is read as text" in caplog.text

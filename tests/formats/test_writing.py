@@ -293,3 +293,25 @@ def test_mentions_in_a_workbook_and_its_limits(write, tmp_path, monkeypatch):
     with pytest.raises(CrmtError, match=r"at most 3 rows\. Write a \.tsv"):
         write("xlsx", name="b.xlsx")
     assert list(tmp_path.iterdir()) == [tmp_path / "a.xlsx"]
+
+
+def test_pubannotation_also_comes_an_object_a_line(write):
+    lines = text_of(write("pubannotation-jsonl")).splitlines()
+    assert list(map(json.loads, lines)) == json.loads(text_of(write("pubannotation")))
+
+
+def test_brat_gets_prefixed_ids_exact_words_and_its_settings(write):
+    text = "rod\tcells\u2028die"
+    mentions = mention(text, "CL", "D1", text), mention(text, "PR", "NCBIGene:7", "die")
+    folder = write("brat", [Document("a", text, mentions)])
+    assert text_of(folder / "a.ann").split("\n")[:2] == [
+        "T1\tCL 0 3;4 9;10 13\trod cells die",
+        "N1\tReference T1 CL:D1\tlabel of D1",
+    ]
+    assert "[entities]\nCL\nPR\nSO\n[relations]\n" in text_of(folder / "annotation.conf")
+    assert "<URLBASE>:https://www.ncbi.nlm.nih.gov/gene/%s\n" in text_of(folder / "tools.conf")
+    assert "[drawing]\nCL\tbgColor:#" in text_of(folder / "visual.conf")
+    save(folder, "annotation.conf", "mine")
+    write("brat", [DOCUMENT])
+    assert text_of(folder / "annotation.conf") == "mine"
+    assert "NCBIGene" not in text_of(folder / "tools.conf")

@@ -8,6 +8,7 @@ from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.rows import column_key
 from crmt.formats._io.sections import join_sections
+from crmt.formats._io.source import UnknownFormatError
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,11 @@ class Columns:
         def cell(index: int) -> str:
             return _text(cells[index], self.names[index], place)
 
+        if self.id is not None and isinstance(ids := cells[self.id], list) and len(ids) > 1:
+            raise CrmtError(
+                f"{place}: the field {self.names[self.id]!r} is a list, not one id. "
+                "Give each document an object of its own, or choose with --id-column."
+            )
         document_id = ("" if self.id is None else cell(self.id).strip()) or fallback_id
         if len(self.text) == 1:
             return Document(document_id, cell(self.text[0]))
@@ -65,7 +71,7 @@ class ColumnChoice:
             used = [earlier.names[index] for index in earlier.text]
             text = _well_named(keys) or [names.index(name) for name in used if name in names]
         if not text:
-            raise CrmtError(
+            raise UnknownFormatError(
                 f"{place}: it is not clear which column holds the text. "
                 f"The columns are {_listing(names)}. Choose with --text-column."
             )
@@ -123,7 +129,7 @@ def _position(name: str, names: Sequence[str], place: str, flag: str) -> int:
     ]
     if len(matches) != 1:
         problem = "several columns are" if matches else "no column is"
-        raise CrmtError(
+        raise UnknownFormatError(
             f"{place}: {problem} named {name!r}. "
             f"The columns are {_listing(names)}. Choose with {flag}."
         )

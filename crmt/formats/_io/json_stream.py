@@ -12,7 +12,9 @@ from crmt.formats._io.limits import check_record_size
 from crmt.formats._io.source import Source
 
 _WRAPPERS = ("documents", "PubTator3")
-_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|(\\\")|\\ud[89a-f]..", re.IGNORECASE)
+_HALF_CHARACTER = re.compile(
+    r"\\ud[89ab]..(?!\\ud[c-f])|\\ud[c-f]..(?<!\\ud[89ab]..\\ud[c-f]..)", re.IGNORECASE
+)
 _NOT_JSON = re.compile(r"(NaN|-?Infinity)|,(?=\s*[]}])|\ufeff")
 
 
@@ -23,7 +25,7 @@ def records(source: Source) -> Iterator[tuple[str, Any]]:
         for first in parser.events:
             for event in parser.inside() if first[0] == "start_array" else [first]:
                 for record in parser.records(*event):
-                    parser.size = 0
+                    parser.size = parser.parts = 0
                     yield record
     except (ijson.JSONError, RecursionError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
@@ -35,10 +37,10 @@ def records(source: Source) -> Iterator[tuple[str, Any]]:
 
 
 class _Parser:
-    """Builds values from ijson's events. `size` counts the bytes since the last record."""
+    """Builds values from ijson's events. `size` and `parts` count since the last record."""
 
     def __init__(self, source: Source) -> None:
-        self.place, self.size = source.name, 0
+        self.place, self.size, self.parts = source.name, 0, 0
         self.events = self._events(source)
 
     def inside(self) -> Iterator[tuple[str, Any]]:
@@ -67,11 +69,12 @@ class _Parser:
     def _events(self, source: Source) -> Iterator[tuple[str, Any]]:
         events, line, is_blank = ijson.sendable_list(), 1, True
         parser = ijson.basic_parse_coro(events, multiple_values=True)
-        for block in _strict(source.blocks(ends='"}')):
+        for block in _strict(source):
             is_blank = is_blank and not block.strip()
             for piece in block.encode().splitlines(keepends=True):
                 self.place, self.size = f"{source.name}, line {line}", self.size + len(piece)
-                check_record_size(self.size, self.place)
+                self.parts += sum(map(piece.count, b",[{")) or 1
+                check_record_size(self.size, self.place, self.parts)
                 parser.send(piece)
                 yield from events
                 events.clear()
@@ -81,13 +84,21 @@ class _Parser:
         yield from events
 
 
-def _strict(blocks: Iterator[str]) -> Iterator[str]:
+def _strict(source: Source) -> Iterator[str]:
     """Mend what people and Python write, but JSON forbids: NaN, last commas, half characters."""
-    in_string = 0
-    for block in blocks:
-        parts = _ESCAPE.sub(lambda m: m[1] or (r"\u0022" if m[2] else r"\ufffd"), block).split('"')
+    in_string, held = 0, ""
+    for block in source.blocks(ends='"}'):
+        # After this, every quotation mark starts or ends a string.
+        block = block.replace("\\\\", r"\u005c").replace('\\"', r"\u0022")
+        parts = _HALF_CHARACTER.sub(r"\\ufffd", block).split('"')
         if outside := parts[in_string::2]:
             mended = _NOT_JSON.sub(lambda m: "null" if m[1] else "", '"'.join(outside))
             parts[in_string::2] = mended.split('"')
+        held += '"'.join(parts)
+        check_record_size(len(held), source.name)
+        # The parser would scan a long string anew for each piece of it.
+        if outside:
+            yield held
+            held = ""
         in_string = (in_string + len(parts) - 1) % 2
-        yield '"'.join(parts)
+    yield held

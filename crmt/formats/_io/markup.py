@@ -15,7 +15,10 @@ from crmt.formats._io.source import Source
 Element = etree._Element
 
 _MAX_ENTITY_CHARACTERS = 1000
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
+_DECLARED_ENCODING = re.compile(
+    rb"""<(?:\?xml|meta)[^>]*?(?:encoding|charset)\s*=\s*["']?([\w.-]+)""", re.IGNORECASE
+)
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINE_BREAK = re.compile(r"[\t\n\r\x85\u2028\u2029]")
 _PARSER_ADVICE = re.compile(r",? (line \d+, column \d+|(use|try) XML_PARSE_HUGE.*|see xml.*)")
 _NOT_PROSE = frozenset({"annotation", "annotation-xml"})  # MathML's source code of a formula
@@ -53,7 +56,7 @@ def records(
     size = parts = 0
     started = found = False
     try:
-        for chunk in decode(source.chunks(), source.name, source.encoding or _declared(source)):
+        for chunk in decode(source.chunks(), source.name, declared_encoding(source)):
             parser.feed((chunk if started else chunk.lstrip()).encode())
             started = started or bool(chunk.strip())
             # With entities left unresolved, lxml lets an undefined one end the document in silence.
@@ -76,6 +79,11 @@ def records(
             f"{source.name}: this <{root}> holds no <{tags[0].rpartition('}')[2]}>. "
             "Check that it is the right file, and the right format."
         )
+
+
+def legal_in_xml(text: str) -> str:
+    """The text with a space for each character that XML cannot hold, so that offsets stay."""
+    return _NOT_IN_XML.sub(" ", text)
 
 
 def local_name(element: Element) -> str:
@@ -129,9 +137,11 @@ def _entity_text(entity: etree._Entity, parent: Element) -> str:
     return text
 
 
-def _declared(source: Source) -> str | None:
-    """The declared encoding, if it is a rare one: editors change the common ones unsaid."""
-    declaration = _DECLARED_ENCODING.match(source.head)
+def declared_encoding(source: Source) -> str | None:
+    """The user's encoding, or a rare one that the file declares: editors change others unsaid."""
+    if source.encoding:
+        return source.encoding
+    declaration = _DECLARED_ENCODING.search(source.head[:2048])
     try:
         name = codecs.lookup(declaration[1].decode()).name if declaration else "utf-8"
         b"<".decode(name, "ignore")  # refuses codecs that are not for text

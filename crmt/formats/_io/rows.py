@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import statistics
 from collections import deque
@@ -15,11 +16,14 @@ from typing import NamedTuple
 from crmt.errors import CrmtError
 from crmt.formats._io import excel
 from crmt.formats._io.limits import MAX_DOCUMENT_CHARACTERS, check_record_size
-from crmt.formats._io.source import Source, open_source
+from crmt.formats._io.source import Source, UnknownFormatError, open_source
+
+logger = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 60
 _DELIMITERS = "\t,;|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s', re.IGNORECASE)
+_OPEN_QUOTE = "%s, line %d: a quotation mark is read as text, since the next lines are whole rows."
 _CODE_FENCE = re.compile(r"```\w*\s*\Z")
 
 
@@ -125,20 +129,24 @@ def _split(lines: Iterable[str], dialect: _Dialect, name: str | None) -> Iterato
     taken: list[str] = []
 
     def take() -> Iterator[str]:
-        size = 0
+        size = parts = 0
         while line := returned.popleft() if returned else next(unread, ""):
             taken.append(line)
-            size += len(line)
-            check_record_size(size, name or "the table")
+            size, parts = size + len(line), parts + 1 + line.count(dialect.delimiter)
+            check_record_size(size, name or "the table", parts)
             yield line
 
-    number = 1
+    number, width = 1, 0
     while True:
         reader = csv.reader(
             take(), delimiter=dialect.delimiter, skipinitialspace=dialect.padded, strict=True
         )
         try:
             cells = next(reader, None)
+            if dialect.delimiter == "\t" and _are_whole_rows(taken, width):
+                if name:
+                    logger.warning(_OPEN_QUOTE, name, number)
+                raise csv.Error
         except csv.Error as error:
             cells = _split_leniently(taken[0], dialect)
             if cells is None and name is not None:
@@ -153,8 +161,14 @@ def _split(lines: Iterable[str], dialect: _Dialect, name: str | None) -> Iterato
             return
         if not (_CODE_FENCE.match(taken[0]) or (number == 1 and _DELIMITER_LINE.match(taken[0]))):
             yield Row(number, cells)
-        number += len(taken)
+        number, width = number + len(taken), max(width, len(cells))
         taken.clear()
+
+
+def _are_whole_rows(lines: Sequence[str], width: int) -> bool:
+    """Whether the lines that a quotation mark joins are each as wide as the table."""
+    widths = [line.count("\t") + 1 for line in lines if line.strip()]
+    return len(widths) > 1 and width > 1 and set(widths) == {width}
 
 
 def _split_leniently(line: str, dialect: _Dialect) -> list[str] | None:
@@ -175,11 +189,15 @@ def _table(name: str, rows: Iterable[Row], keys: set[str], comment: str, *, ragg
     filled = (row for row in rows if _width(row.cells))
     sample = _sample(filled)
     if not sample:
-        raise CrmtError(f"{name}: the table is empty. It needs a header row, then the data.")
+        raise UnknownFormatError(
+            f"{name}: the table is empty. It needs a header row, then the data."
+        )
     position = _header_position(sample, keys)
     columns = [cell.strip() for cell in sample[position].cells]
 
     def body() -> Iterator[Row]:
+        named = max(at for at, column in enumerate(columns, 1) if column)
+        short = first_short = 0
         for number, cells in chain(sample[position + 1 :], filled):
             if comment and cells[0].startswith(comment):
                 continue
@@ -188,10 +206,18 @@ def _table(name: str, rows: Iterable[Row], keys: set[str], comment: str, *, ragg
                     f"{name}, line {number}: {len(cells)} cells under a header of {len(columns)}. "
                     "Put quotation marks around any cell that holds the delimiter."
                 )
+            if not ragged and len(cells) < named:
+                short, first_short = short + 1, first_short or number
             cells = cells[: len(columns)] + [""] * (len(columns) - len(cells))
             # Files that were joined end to end repeat their header.
             if any(a.strip("\ufeff ") != b for a, b in zip(cells, columns, strict=True)):
                 yield Row(number, cells)
+        if short:
+            logger.warning(
+                "%s, line %d: a row has fewer cells than the header (%d in all). The last ones are "
+                "taken as empty. Check for a missing cell, or a line break outside quotes.",
+                *(name, first_short, short),
+            )
 
     return Table(name, Row(sample[position].number, columns), body())
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -18,16 +19,34 @@ from typing import IO, Any
 from crmt.errors import CrmtError
 from crmt.formats._io import decoding, limits
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 CHUNK_BYTES = 1 << 16
-DAMAGE = (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (
+    EOFError,
+    OSError,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 """What the standard library raises on a truncated or corrupt container."""
 
-_COMPRESSED_SUFFIX = re.compile(r"(?<=.)(\.(gz|bz2|xz))+$", re.IGNORECASE)
+_COMPRESSED_SUFFIX = re.compile(r"(?<=.)(\.(gz|bz2|xz|zstd?))+$", re.IGNORECASE)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
 }
+
+
+class UnknownFormatError(CrmtError):
+    """The file is of a kind that holds no documents that can be read. In a folder it is skipped."""
 
 
 class Source:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from crmt.document import GAP, Mention, Span, covered_text
 
-_LINE_BREAKS = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
+LINE_BREAKS = "\t\n\v\f\r\x1c\x1d\x1e\x85\u2028\u2029"
+_LINE_BREAK = re.compile(f"[{LINE_BREAKS}]")
 
 
 def flatten(text: str) -> str:
     """Tabs and line breaks as spaces, one for one, so that offsets hold."""
-    return _LINE_BREAKS.sub(" ", text)
+    return _LINE_BREAK.sub(" ", text)
 
 
 def stated_mention(
