@@ -1,14 +1,19 @@
-"""UIMA CAS, as INCEpTION imports and exports it: XMI is written, and XMI and JSON are read."""
+"""UIMA CAS, as INCEpTION imports and exports it: XMI is written, and XMI and JSON are read.
+
+dkpro-cassis is not used: it pins lxml to one release, and cannot read XMI without its type system.
+"""
 
 import re
-import warnings
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from lxml import etree
+from lxml.builder import ElementMaker
+
 from crmt.document import Document
 from crmt.errors import CrmtError
-from crmt.formats._io.markup import legal_in_xml, local_name, records
+from crmt.formats._io.markup import Element, legal_in_xml, local_name, records
 from crmt.formats._io.source import Source
 from crmt.formats._io.standoff import stated_mention
 from crmt.ids import to_curie, to_iri
@@ -17,6 +22,15 @@ JSON_KEY = "%FEATURE_STRUCTURES"
 TYPE_SYSTEM_FILE = "TypeSystem.xml"
 
 _NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
+_NAMESPACES = {
+    "xmi": "http://www.omg.org/XMI",
+    "cas": "http:///uima/cas.ecore",
+    "ner": "http:///de/tudarmstadt/ukp/dkpro/core/api/ner/type.ecore",
+}
+_XMI = f"{{{_NAMESPACES['xmi']}}}"
+_SPECIFIER = "http://uima.apache.org/resourceSpecifier"
+# Offsets count UTF-16 units, two for each of these characters.
+_WIDE = re.compile("[\U00010000-\U0010ffff]")
 _LAYER = re.compile(r".*\.ner\.type\.\w+|webanno\.custom\.\w+")
 _ID = re.compile(r"[A-Za-z][\w.-]*:\S+")
 _Structure = tuple[str, Mapping[str, Any]]
@@ -47,8 +61,7 @@ def _document(structures: Sequence[_Structure], place: str, name: str, keep: boo
     if len(texts := values("sofaString")) != 1:
         raise CrmtError(f"{place}: this CAS has {len(texts)} texts. Export it with one view.")
     text = texts[0]
-    # Offsets count UTF-16 units, two for each of these characters.
-    wide = [m.start() + n for n, m in enumerate(re.finditer("[\U00010000-\U0010ffff]", text))]
+    wide = [m.start() + n for n, m in enumerate(_WIDE.finditer(text))]
     mentions = []
     for kind, features in structures if keep else ():
         # A relation between spans has offsets too.
@@ -76,33 +89,36 @@ def _concept(features: Mapping[str, Any]) -> str:
 
 def files(document: Document, name: str, sets: Sequence[str]) -> Iterator[tuple[str, str]]:
     """The document's XMI. A mention is a named entity, with its set as the value."""
-    cas, entity = _new_cas()
-    cas.sofa_string = legal_in_xml(document.text)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        for each in document.mentions:
-            iri = to_iri(each.concept)
-            cas.add_annotation(
-                entity(begin=each.start, end=each.end, value=each.set, identifier=iri)
-            )
-    yield f"{name}.xmi", cas.to_xmi(pretty_print=True)
+    root = etree.Element(_XMI + "XMI", {_XMI + "version": "2.0"}, nsmap=_NAMESPACES)
+
+    def add(prefix: str, kind: str, **features: str) -> str:
+        element = etree.SubElement(root, f"{{{_NAMESPACES[prefix]}}}{kind}", features)
+        element.set(_XMI + "id", number := str(len(root) - 1))
+        return number
+
+    add("cas", "NULL")
+    text = legal_in_xml(document.text)
+    sofa = add("cas", "Sofa", sofaNum="1", sofaID="_InitialView", mimeType="text", sofaString=text)
+    wide = [match.start() for match in _WIDE.finditer(text)]
+    members = []
+    for each in document.mentions:
+        begin, end = (str(at + bisect_left(wide, at)) for at in (each.start, each.end))
+        features = {"value": each.set, "identifier": legal_in_xml(to_iri(each.concept))}
+        members.append(add("ner", "NamedEntity", sofa=sofa, begin=begin, end=end, **features))
+    etree.SubElement(root, f"{{{_NAMESPACES['cas']}}}View", sofa=sofa, members=" ".join(members))
+    yield f"{name}.xmi", _as_file(root)
 
 
 def type_system_files() -> Iterator[tuple[str, str]]:
-    yield TYPE_SYSTEM_FILE, _new_cas()[0].typesystem.to_xml()
+    make = ElementMaker(namespace=_SPECIFIER, nsmap={None: _SPECIFIER})
+    features = (
+        make.featureDescription(make.name(name), make.rangeTypeName("uima.cas.String"))
+        for name in ("value", "identifier")
+    )
+    parts = make.name(_NAMED_ENTITY), make.supertypeName("uima.tcas.Annotation")
+    entity = make.typeDescription(*parts, make.features(*features))
+    yield TYPE_SYSTEM_FILE, _as_file(make.typeSystemDescription(make.types(entity)))
 
 
-def _new_cas() -> tuple[Any, Any]:
-    """An empty CAS, and its type for named entities.
-
-    New releases of cassis pin lxml, so pip may take an old one. All have the older method names.
-    """
-    try:
-        import cassis
-    except ImportError:
-        raise CrmtError("uima-cas needs an extra. Run: pip install 'crmt[inception]'") from None
-    types = cassis.TypeSystem()
-    entity = types.create_type(_NAMED_ENTITY)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        for feature in ("value", "identifier"):
-            types.add_feature(entity, feature, "uima.cas.String")
-    return cassis.Cas(types), entity
+def _as_file(root: Element) -> str:
+    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True).decode()

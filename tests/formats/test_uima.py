@@ -1,9 +1,8 @@
 import json
-import sys
 
-import cassis
 import pytest
 from hypothesis import given
+from lxml import etree
 
 from crmt import CrmtError
 from crmt.corpora.annotated_files import read_annotated_texts
@@ -31,17 +30,18 @@ def found(document):
     return [(each.text, each.set, each.concept) for each in document.mentions]
 
 
-def test_cassis_reads_what_is_written_and_offsets_count_utf16_units(tmp_path):
+def test_mentions_are_named_entities_whose_offsets_count_utf16_units(tmp_path):
     write_documents([DOCUMENT], "uima-cas", tmp_path / "out", sets=SETS)
-    xmi = (tmp_path / "out/123.xmi").read_text(encoding="utf-8")
-    types = cassis.load_typesystem((tmp_path / "out/TypeSystem.xml").read_text(encoding="utf-8"))
-    entities = cassis.load_cas_from_xmi(xmi, types).select(NAMED_ENTITY)
-    assert [(each.get_covered_text(), each.value, each.identifier) for each in entities] == [
-        ("TNF-α", "PR", f"{PURL}PR_000000134"),
-        ("rod and cone cells", "CL", f"{PURL}CL_0000604"),
-        ("cone cells", "CL", f"{PURL}CL_0000573"),
+    xmi, types = (etree.parse(tmp_path / "out" / name) for name in ("123.xmi", "TypeSystem.xml"))
+    entities = xmi.findall(f"{{{DKPRO}/ner/type.ecore}}NamedEntity")
+    assert [tuple(map(at.get, ("begin", "end", "value", "identifier"))) for at in entities] == [
+        ("3", "8", "PR", f"{PURL}PR_000000134"),
+        ("26", "44", "CL", f"{PURL}CL_0000604"),
+        ("34", "44", "CL", f"{PURL}CL_0000573"),
     ]
-    assert 'begin="3" end="8"' in xmi
+    assert xmi.find("{*}Sofa").get("sofaString") == DOCUMENT.text
+    assert dict(xmi.find("{*}View").attrib) == {"sofa": "1", "members": "2 3 4"}
+    assert [name.text for name in types.iter("{*}name")] == [NAMED_ENTITY, "value", "identifier"]
 
 
 @given(annotated_documents())
@@ -78,10 +78,7 @@ def test_the_json_form_is_read(tmp_path):
     assert list(map(found, read_documents(path, annotations=True))) == [[("rods", "CL", "CL:1")]]
 
 
-def test_faults_are_named(tmp_path, monkeypatch):
+def test_faults_are_named(tmp_path):
     for old, new, message in [("sofaString", "x", "has 0 texts"), ('"7" v', '"x" v', "offsets")]:
         with pytest.raises(CrmtError, match=message):
             list(read_documents(save(tmp_path, "a", EXPORT.replace(old, new)), annotations=True))
-    monkeypatch.setitem(sys.modules, "cassis", None)
-    with pytest.raises(CrmtError, match=r"crmt\[inception\]"):
-        write_documents([DOCUMENT], "uima-cas", tmp_path / "out", sets=SETS)
