@@ -4,7 +4,7 @@ import json
 import re
 
 from crmt.errors import CrmtError
-from crmt.formats import bioc, conll, jats, pubmed
+from crmt.formats import bioc, conll, jats, pubmed, references
 from crmt.formats._io.columns import ColumnChoice
 from crmt.formats._io.excel import ZIP_MAGIC
 from crmt.formats._io.rows import looks_like_table, table_in
@@ -68,7 +68,7 @@ _STARTS = {
     # Publishers put a few lines about themselves first.
     "ris": re.compile(r"([^\r\n]*+[\r\n]++){0,9}?TY {1,2}- *\w+ *[\r\n]+[A-Z][A-Z0-9] {1,2}-"),
     "endnote": re.compile(r"%0 [^\r\n]+[\r\n]+%\S "),
-    "wos": re.compile(r"FN [^\r\n]+[\r\n]+VR |PT [A-Z] *[\r\n]+[A-Z]{2} |PT(\t[A-Z][A-Z0-9]){4}"),
+    "wos": re.compile(r"FN [^\r\n]+[\r\n]+VR |PT [A-Z] *[\r\n]+[A-Z]{2} "),
     "bibtex": re.compile(
         r"((%|Scopus|EXPORT DATE)[^\r\n]*+\s*+)*+@\w+\s*[{(]\s*([^\s,]*\s*,\s*)?[\w-]+\s*="
     ),
@@ -109,6 +109,8 @@ def detect_format(source: Source, choice: ColumnChoice) -> str:
         raise _damaged(source, "not text. Check the file, or name its encoding with --encoding")
     if kind := next((kind for kind, start in _STARTS.items() if start.match(text)), None):
         return kind
+    if references.has_web_of_science_header(text):
+        return "wos"
     if conll.is_conll(text):
         return "conll"
     if source.suffix in _BY_SUFFIX:

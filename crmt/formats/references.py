@@ -17,9 +17,9 @@ from crmt.formats._io.tex import tex_to_text
 
 logger = logging.getLogger(__name__)
 
-_RIS = Layout(re.compile(r"([A-Z][A-Z0-9]) {1,2}[-–](?:\s|$)(.*)"), first_tag="TY")
-_ENDNOTE = Layout(re.compile(r"(%\S)(?: |$)(.*)"), first_tag="%0")
-_WEB_OF_SCIENCE = Layout(re.compile(r"([A-Z][A-Z0-9])(?: |$)(.*)"), first_tag="PT")
+_RIS = Layout(re.compile(r"([A-Z][A-Z0-9])\s{1,2}[-–](?:\s|$)(.*)"), first_tag="TY")
+_ENDNOTE = Layout(re.compile(r"(%\S)(?:\s|$)(.*)"), first_tag="%0")
+_WEB_OF_SCIENCE = Layout(re.compile(r"([A-Z][A-Z0-9])(?:\s|$)(.*)"), first_tag="PT")
 _FROM_PUBMED = re.compile("pubmed|medline|nlm", re.IGNORECASE)
 _DOI = re.compile(r"10\.[0-9]+/\S+")
 
@@ -80,15 +80,22 @@ def read_web_of_science(source: Source) -> Iterator[Document]:
     def rows() -> Iterator[Record]:
         with table_in(source, ["PT", "AU", "TI", "AB", "UT"]) as table:
             for row in table.rows:
-                yield Record(list(zip(table.columns, map(str.strip, row.cells), strict=True)))
+                tags = map(str.upper, table.columns)
+                yield Record(list(zip(tags, map(str.strip, row.cells), strict=True)))
 
     def reference(record: Record) -> _Reference:
         fields = map(record.first, ("TI", "AB", "DI", "PY", "SO"))
         return _Reference(record.first("PM", "UT"), *fields)
 
-    is_table = source.preview.lstrip().startswith("PT\t")
+    is_table = has_web_of_science_header(source.preview)
     records = rows() if is_table else tagged.records(source, _WEB_OF_SCIENCE)
     return _documents(map(reference, records), source)
+
+
+def has_web_of_science_header(text: str) -> bool:
+    """Whether a table starts with the export's tags, however a spreadsheet has saved it since."""
+    lines = (set(re.split(r'[\s",;]+', line.upper())) for line in text[:4000].splitlines()[:10])
+    return any({"PT", "AU", "TI", "AB"} <= cells for cells in lines)
 
 
 def read_bibtex(source: Source) -> Iterator[Document]:

@@ -83,6 +83,7 @@ EF""",
     "wos table": "PT\tAU\tTI\tSO\tAB\tPY\tDI\tPM\tUT\nJ\tLiver, A\tCafé rods and cones\tEye\t"
     "In 5% of mice, rods die. Cones live.\t2020\t10.1/a\t123\tWOS:1\t\nB\t\tSkin\t\t\t\t\t\t\t\n",
 }
+EXPORTS["wos table, saved again"] = "My search\n\n" + EXPORTS["wos table"].replace("\t", ";")
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
