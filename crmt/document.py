@@ -9,6 +9,8 @@ Span = tuple[int, int]
 """Start and exclusive end, in Unicode code points."""
 
 GAP = " ... "
+NO_ID = "-"
+"""The concept of a mention that its annotators could not link."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,22 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import Field
 
 from crmt.errors import CrmtError
-from crmt.settings import Settings
+from crmt.settings import OneOrMore, Settings
+
+
+class Species(Settings):
+    """How a text shows that its genes are this species'."""
+
+    prefixes: tuple[str, ...] = ()
+    """Written before a symbol, as the `h` of `hTERT` is."""
+    also: tuple[str, ...] = ()
+    """Other taxa that stand for it, such as its genus."""
 
 
 class SetRules(Settings):
@@ -18,14 +28,28 @@ class SetRules(Settings):
     """The word that stands for it and its like in `--sets`."""
     extends: str = ""
     """The set whose rules it starts from, and to which it adds CRAFT's extension classes."""
+    vocabulary: OneOrMore = ()
+    """Its files in a data folder, or patterns such as `*.gene_info.gz`."""
     prefixes: tuple[str, ...] = ()
     namespace: str = ""
-    excluded_subtrees: tuple[str, ...] = ()
-    """These three choose its concepts, as `ontology.selection` explains."""
+    subtrees: OneOrMore = ()
+    excluded_subtrees: OneOrMore = ()
+    """These four choose its concepts, as `ontology.selection` explains."""
     mirrors: bool = False
     """Whether an id such as `SO_EXT:0000704` stands for `SO:0000704`."""
     mirrors_all: bool = False
     """Whether every class has such an id, where CRAFT's list of those that do is absent."""
+    variants: bool = False
+    """Whether its names are also indexed with words exchanged, as `ontology.variants` does."""
+    other_release: bool = False
+    """Whether its corpora used another release or more species of the vocabulary. A gold id that
+    this one lacks then does not show that the candidates for it are wrong."""
+    reads: tuple[str, ...] = ()
+    """The sets whose mentions it takes as features. They run whenever it does."""
+    species: dict[str, Species] = Field(default_factory=dict)
+    """For genes: the species that texts are commonly about. The first is the prior."""
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """By component, the settings that it has wherever the recipe states none."""
 
 
 _STATED = yaml.safe_load((files("crmt") / "data" / "sets.yaml").read_bytes())
@@ -88,11 +112,11 @@ def rules_of(set_name: str) -> SetRules:
 
 
 def new_set_name(name: str, *, flag: str = "--sets") -> str:
-    """Check a name that the user made up. A known one gets its usual letter case."""
+    """Check a name that the user made up. One of CRAFT's gets its usual letter case."""
     name = name.strip()
     if not _SET_NAME.fullmatch(name) or name.lower() in ("core", "extensions", "all"):
         raise CrmtError(
             f"{name!r} cannot name a new set. Give {flag} one name of your own, made of letters, "
             "digits, _ and -, such as DOID."
         )
-    return next((known for known in KNOWN_SETS if known.lower() == name.lower()), name)
+    return next((known for known in CORE + EXTENSIONS if known.lower() == name.lower()), name)

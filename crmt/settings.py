@@ -1,6 +1,12 @@
 """The base of every section of a recipe."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+OneOrMore = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 
 
 class Settings(BaseModel):
@@ -27,3 +33,10 @@ class ComponentSettings(Settings):
     def training_memory(self, names: int) -> int:
         """The bytes that training adds for a vocabulary of that many names; 0 if not estimated."""
         return 0
+
+
+def describe_faults(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}"
+        for fault in error.errors()[:5]
+    )

@@ -3,8 +3,8 @@ from crmt.corpora.corpus import open_corpus
 from crmt.ontology.index import Index
 
 
-def make_training_set(documents, ontology, sources=None):
-    return TrainingSet.of("CL", documents, Index.build(ontology, sources))
+def make_training_set(documents, ontology):
+    return TrainingSet.of("CL", documents, Index.build(ontology))
 
 
 def toy_training_set(toy_craft):

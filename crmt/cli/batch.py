@@ -20,6 +20,7 @@ _SHOWN_FAILURES = 10
 @click.option(
     "--model",
     required=True,
+    envvar="CRMT_MODEL",
     metavar="DIR|starter",
     help="A model folder or s3:// URI, or starter for the small model inside the package.",
 )

@@ -2,13 +2,21 @@
 
 import json
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import click
 
 import crmt
-from crmt.cli.options import encoding_option, min_scores_option, overrides_option
+from crmt.cli.options import (
+    encoding_option,
+    min_scores_option,
+    overrides_option,
+    refuse_other_options,
+)
+from crmt.corpora.collection import Collection
 from crmt.corpora.corpus import Corpus, open_corpus, read_ids
 from crmt.errors import CrmtError
 from crmt.scoring.linking import LinkingReport
@@ -18,6 +26,7 @@ from crmt.scoring.report import SetReport
 from crmt.scoring.tables import details_table, linking_table, official_tsv, summary_table
 from crmt.sets import choose_sets
 from crmt.storage.atomic import atomic_file
+from crmt.study import general
 from crmt.study.evaluation import (
     evaluate_files,
     evaluate_linking,
@@ -28,6 +37,10 @@ from crmt.study.evaluation import (
 logger = logging.getLogger(__name__)
 
 _PATH = click.Path(path_type=Path)
+_COLLECTION_OPTIONS = (
+    *("model", "folds", "recipe", "sets", "documents", "split", "encoding", "as_json"),
+    *("min_score", "overrides"),
+)
 
 
 @click.command("evaluate")
@@ -54,6 +67,11 @@ _PATH = click.Path(path_type=Path)
     metavar="IDS_FILE",
     help="Score these documents, one id a line. Default: CRAFT's 30 test articles (its 67 training "
     "articles when cross-validating), or all of your own corpus.",
+)
+@click.option(
+    "--split",
+    type=click.Choice(["test", "dev"]),
+    help="Of corpora that have splits, such as the general ones. Default: test.",
 )
 @click.option("--ontology", type=_PATH, metavar="FILE", help="The ontology of your own corpus.")
 @min_scores_option
@@ -87,6 +105,7 @@ def command(
     recipe: str | None,
     sets: str | None,
     documents: Path | None,
+    split: Literal["test", "dev"] | None,
     ontology: Path | None,
     encoding: str | None,
     min_score: float | dict[str, float] | None,
@@ -98,7 +117,9 @@ def command(
     tsv: Path | None,
     errors: Path | None,
 ) -> None:
-    """Score against CORPUS: a CRAFT folder, or your own annotated files."""
+    """Score against CORPUS: CRAFT, the general corpora, a YAML list of corpora, or your own."""
+    if model is None and predictions is None and folds is None:
+        model = os.environ.get("CRMT_MODEL") or None
     if sum(source is not None for source in (model, predictions, folds)) != 1:
         raise CrmtError(
             "say what to score with one of --model, --predictions and --cross-validate."
@@ -121,10 +142,25 @@ def command(
     default_ids = corpus.training_ids if folds else corpus.test_ids
     ids = read_ids(documents) if documents else default_ids
 
+    if isinstance(corpus, Collection):
+        refuse_other_options("several corpora", _COLLECTION_OPTIONS)
+    elif split:
+        raise CrmtError("--split is for corpora with splits. Use --documents instead.")
+    annotator = None
     if model is not None:
-        annotator = crmt.load(
-            model, sets=_shared_sets(model, sets, corpus), min_score=min_score, overrides=overrides
-        )
+        shared = _shared_sets(model, sets, corpus)
+        annotator = crmt.load(model, sets=shared, min_score=min_score, overrides=overrides)
+
+    if isinstance(corpus, Collection):
+        if annotator:
+            rows = general.evaluate(corpus, annotator, split or "test", ids if documents else None)
+        else:
+            assert folds is not None
+            chosen = names or corpus.sets
+            rows = [general.cross_validate(corpus, s, ids, recipe or "fast", folds) for s in chosen]
+        click.echo(general.as_json(rows) if as_json else general.as_table(rows))
+        return
+    if annotator:
         if linking:
             linked = evaluate_linking(corpus, annotator, ids)
             click.echo(_json(linked) if as_json else linking_table(linked))

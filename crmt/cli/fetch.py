@@ -12,6 +12,8 @@ from crmt.storage.cache import cache_folder
 from crmt.storage.download import Progress
 from crmt.storage.sources import fetch_craft, fetch_ontology, fetch_pubmed
 
+base_url_option = click.option("--base-url", metavar="URL", help="Download from this mirror.")
+
 
 @click.command("fetch")
 @click.argument("name")
@@ -22,19 +24,25 @@ from crmt.storage.sources import fetch_craft, fetch_ontology, fetch_pubmed
     metavar="DIR",
     help="Keep the download under DIR. Default: the cache, which CRMT_CACHE moves.",
 )
-@click.option("--base-url", metavar="URL", help="Download from this mirror.")
+@base_url_option
 @click.option("--refresh", is_flag=True, help="Replace a kept ontology with its latest release.")
 def command(name: str, output: Path | None, base_url: str | None, refresh: bool) -> None:
     """Download NAME, and print where it is.
 
     \b
     craft    the CRAFT 4.0.1 corpus: crmt train "$(crmt fetch craft)" -o model
+    general  the corpora and vocabularies of the general sets, to retrain them
     pubmed   PubMed's baseline and updates (tens of GB); run it again for new files
     doid     or any other OBO Foundry ontology, by its id
     """
-    with _progress_bar() as progress:
+    with download_bar() as progress:
         if name.lower() == "craft":
             path = fetch_craft(output or cache_folder(), base_url=base_url, progress=progress)
+        elif name.lower() == "general":
+            from crmt.corpora.downloads import fetch_general
+
+            folder = output or cache_folder()
+            path = fetch_general(folder, base_url=base_url, refresh=refresh, progress=progress)
         elif name.lower() == "pubmed":
             path = fetch_pubmed(output or cache_folder(), base_url=base_url, progress=progress)
         else:
@@ -46,7 +54,7 @@ def command(name: str, output: Path | None, base_url: str | None, refresh: bool)
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress]:
+def download_bar() -> Iterator[Progress]:
     """A bar on a terminal; in a log, a line for each task."""
     console = rich.console.Console(stderr=True)
     bar = rich.progress.Progress(

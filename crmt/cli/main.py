@@ -13,6 +13,7 @@ from crmt.errors import CrmtError
 
 COMMANDS = (
     "annotate",
+    "build",
     "train",
     "tune",
     "evaluate",

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
+
+from crmt.errors import CrmtError
 
 if TYPE_CHECKING:
     from crmt.corpora.corpus import Corpus
@@ -14,12 +17,13 @@ if TYPE_CHECKING:
 model_option = click.option(
     "--model",
     metavar="DIR",
-    help="A model folder or s3:// URI. Default: the starter model inside the package.",
+    envvar="CRMT_MODEL",
+    help="A model folder or s3:// URI. Default: CRMT_MODEL, or else the starter in the package.",
 )
 sets_option = click.option(
     "--sets",
     metavar="SETS",
-    help="Names such as CL,SO_EXT, or core, extensions or all. Default: all that the model has.",
+    help="Names such as CL,SO_EXT, or core, general, extensions or all. Default: all.",
 )
 min_score_option = click.option(
     "--min-score",
@@ -96,7 +100,7 @@ corpus_argument = click.argument("corpus_path", metavar="CORPUS", type=click.Pat
 training_sets_option = click.option(
     "--sets",
     metavar="SETS",
-    help="Names such as CL,SO_EXT, or core (the default), extensions or all. "
+    help="Names such as CL,SO_EXT, or core (CRAFT's default), extensions, general or all. "
     "For your own corpus, the name of the new set.",
 )
 documents_option = click.option(
@@ -190,3 +194,12 @@ gpus_option = click.option(
     help="The part of a GPU for each worker that runs a network; 0 uses none. Default: an even "
     "share of the GPUs that there are.",
 )
+
+
+def refuse_other_options(case: str, allowed: Sequence[str]) -> None:
+    """Raise if the user gave the running command an option that would have no effect."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
+        if isinstance(option, click.Option) and is_given and option.name not in allowed:
+            raise CrmtError(f"{option.opts[-1]} does not go with {case}. Leave it out.")

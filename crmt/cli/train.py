@@ -17,9 +17,11 @@ from crmt.cli.options import (
     gpus_option,
     model_output_option,
     ontology_option,
+    refuse_other_options,
     training_data,
     training_sets_option,
 )
+from crmt.errors import CrmtError
 from crmt.executor import Executor
 
 logger = logging.getLogger(__name__)
@@ -47,6 +49,16 @@ logger = logging.getLogger(__name__)
     is_flag=True,
     help="Keep only the concepts that the training documents mention, as the starter model does.",
 )
+@click.option(
+    "--without-dev",
+    is_flag=True,
+    help="Leave the corpora's development splits out, to score them with `evaluate --split dev`.",
+)
+@click.option(
+    "--add",
+    is_flag=True,
+    help="Add the documents to what the model's sets have learned, in place of replacing them.",
+)
 @address_option
 def command(
     corpus_path: Path,
@@ -61,19 +73,30 @@ def command(
     gpus: float | None,
     checkpoints: Path | None,
     trained_concepts_only: bool,
+    without_dev: bool,
+    add: bool,
     address: str | None,
 ) -> None:
     """Train a model. Training into an existing model adds or replaces the named sets.
 
     \b
-    The full model for the ten core sets:
-      crmt fetch craft
+    CORPUS is CRAFT, the general corpora, your own files, or a YAML file that lists corpora:
+      crmt train "$(crmt fetch general)" -o full --sets general
       crmt train "$(crmt fetch craft)" -o full
     """
+    from crmt.corpora.collection import Collection
     from crmt.recipes.recipe import read_recipe
     from crmt.training.train import train
 
+    if add:
+        _add(corpus_path, output, sets, encoding)
+        return
     corpus, names, ids = training_data(corpus_path, sets, documents, ontology, encoding)
+    if without_dev:
+        if not isinstance(corpus, Collection):
+            raise CrmtError("--without-dev is for corpora with splits. Use --documents instead.")
+        held_out = set(corpus.ids_of("dev"))
+        ids = [each for each in ids if each not in held_out]
     chosen = read_recipe(recipe).with_encoder(encoder) if encoder else read_recipe(recipe)
     executor: AbstractContextManager[Executor | None] = nullcontext()
     has_many_tasks = len(names) > 1 or chosen.is_ensemble or chosen.held_out_folds
@@ -98,3 +121,10 @@ def command(
             checkpoints=checkpoints,
         )
     logger.info("the model is in %s", output)
+
+
+def _add(path: Path, model: str, sets: str | None, encoding: str | None) -> None:
+    from crmt.training.corrections import add_documents
+
+    refuse_other_options("--add", ("add", "output", "sets", "encoding"))
+    add_documents(path, model, sets, encoding)

@@ -27,7 +27,7 @@ from crmt.errors import CrmtError
 @click.option(
     "--sets",
     metavar="SETS",
-    help="Names such as CL,SO_EXT, or core (the default), extensions or all. "
+    help="Names such as CL,SO_EXT, or core (CRAFT's default), extensions, general or all. "
     "For your own corpus, the name of its set.",
 )
 @click.option(

@@ -1,6 +1,7 @@
 """A detector that needs no labels: every name of the ontology is a span."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from crmt.components.context import TrainingContext
 from crmt.components.matches import MatchLimits, known_words, longer_names, word_code
-from crmt.components.spans import SPAN
+from crmt.components.spans import SPAN, whole_spans
 from crmt.components.stored import StoredPart, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.compiler import kernel
@@ -26,6 +27,7 @@ _SHARE = np.dtype([("key", "u8"), ("share", "f4")])
 _FEWEST_DOCUMENTS = 4
 # They shape a name's code, but not whether it has one.
 _ANY_LIMITS = MatchLimits()
+_LONGEST_NAME = _ANY_LIMITS.longest_name
 
 
 class LookupSettings(ComponentSettings):
@@ -39,6 +41,7 @@ class Lookup:
     shares: Table
     """The share of documents that use each common stem."""
     least_probability: float = 0.1
+    longest_name: int = _LONGEST_NAME
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: LookupSettings, context: TrainingContext) -> Self:
@@ -56,18 +59,45 @@ class Lookup:
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
         known = known_words(batch.words, lexicons.names)
-        longer = longer_names(batch.arrays, batch.runs, lexicons.names, known, False)
+        longer = longer_names(
+            batch.arrays, batch.runs, lexicons.names, known, False, self.longest_name
+        )
         return _name_spans(
             batch.arrays, lexicons.names, longer, self.shares, self.least_probability
         )
 
     def save(self, folder: Path) -> None:
         save_array(folder, "shares", self.shares.entries)
-        save_record(folder, "lookup", {"least_probability": self.least_probability})
+        save_record(
+            folder,
+            "lookup",
+            {"least_probability": self.least_probability, "longest_name": self.longest_name},
+        )
 
     @classmethod
     def load(cls, part: StoredPart, settings: LookupSettings) -> Self:
         return cls(make_table(load_array(part.folder, "shares")), **part.record("lookup"))
+
+
+@cache
+def _no_shares() -> Table:
+    return make_table(np.empty(0, _SHARE))
+
+
+def name_spans(batch: Batch, lexicons: Lexicons, probability: float) -> Records:
+    """Every name and remembered wording in the batch, also one that starts another."""
+    arrays, found = batch.arrays, []
+    for lexicon in (lexicons.names, lexicons.memory):
+        known, runs = known_words(batch.words, lexicon), batch.runs
+        while len(runs):
+            longer = longer_names(arrays, runs, lexicon, known, lexicons.cross_fit, _LONGEST_NAME)
+            found.append(whole_spans(longer[:, 0], longer[:, 1]))
+            runs = runs[np.searchsorted(runs["start"], longer[:, 0])]
+            runs["limit"] = longer[:, 1] - 1
+        found.append(_name_spans(arrays, lexicon, np.empty((0, 3), np.int32), _no_shares(), 0.0))
+    spans = np.concatenate(found)
+    spans["probability"] = probability
+    return spans
 
 
 @kernel

@@ -39,6 +39,8 @@ class MatchLimits(NamedTuple):
     """These three are in characters."""
     familiar: tuple[int, int, int] = (3, 20, 200)
     """The numbers of names at which a word's familiarity goes up a step."""
+    longest_name: int = 48
+    """In tokens."""
 
     @classmethod
     def load(cls, part: StoredPart) -> "MatchLimits":
@@ -84,7 +86,9 @@ def token_codes(batch: Batch, lexicons: Lexicons, limits: MatchLimits) -> Ints:
     codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
     for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
         known = known_words(arrays.words, lexicon)
-        names = longer_names(arrays, batch.runs, lexicon, known, lexicons.cross_fit)
+        names = longer_names(
+            arrays, batch.runs, lexicon, known, lexicons.cross_fit, limits.longest_name
+        )
         _mark_names(arrays, lexicon, names, lexicons.cross_fit, limits, codes[channel])
     _mark_glue_and_short_forms(arrays, batch.forms, codes)
     _mark_echoes(arrays, batch.terms, codes)
@@ -116,7 +120,7 @@ def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) ->
 
 @tiny_step
 def _longest_name(
-    arrays: Tokens, lexicon: Table, known: Mask, run: Record, held_out: int
+    arrays: Tokens, lexicon: Table, known: Mask, run: Record, held_out: int, longest: int
 ) -> tuple[int, int]:
     """The end and the quality of the longest name of several tokens that the run starts with."""
     tokens, words = arrays.tokens, arrays.words
@@ -124,7 +128,7 @@ def _longest_name(
     phrase, has_capitals = add_word(empty_phrase(), first), first["case"] == UPPER
     all_known, glued = known[run["first_word"]], True
     best_end = best = 0
-    for i in range(run["start"] + 1, run["limit"]):
+    for i in range(run["start"] + 1, min(run["limit"], run["start"] + longest)):
         token = tokens[i]
         glued &= token["gap"] == GLUED
         all_known &= (token["kind"] >= STOP) | known[token["word"]]
@@ -142,7 +146,7 @@ def _longest_name(
 
 @kernel
 def longer_names(
-    arrays: Tokens, runs: Records, lexicon: Table, known: Mask, cross_fit: bool
+    arrays: Tokens, runs: Records, lexicon: Table, known: Mask, cross_fit: bool, longest: int
 ) -> Ints:
     """The start, end and quality of the longest name of several tokens from each token."""
     hopeful = np.empty(len(runs), np.uint32)
@@ -158,7 +162,7 @@ def longer_names(
     for r in hopeful[:count]:
         run = runs[r]
         held_out = arrays.tokens[run["start"]]["document"] if cross_fit else SHARED
-        end, quality = _longest_name(arrays, lexicon, known, run, held_out)
+        end, quality = _longest_name(arrays, lexicon, known, run, held_out, longest)
         if end:
             names[found, 0], names[found, 1], names[found, 2] = run["start"], end, quality
             found += 1

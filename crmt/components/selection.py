@@ -20,6 +20,33 @@ def select(
     return kept
 
 
+def select_nested(spans: Records, candidates: Records, scores: Floats, least: float) -> Ints:
+    """The same where mentions may overlap: the best concept of each span, and the best span of a
+    concept among those that overlap."""
+    eligible = np.flatnonzero(scores >= least)
+    best_first = eligible[np.argsort(-scores[eligible], kind="stable")]
+    own = spans[candidates["span"][best_first]]
+    bounds = own[["start", "gap_start", "gap_end", "end"]].tolist()
+    concepts = candidates["concept"][best_first].tolist()
+    winners, taken = [], set[object]()
+    for number, bound, concept in zip(best_first.tolist(), bounds, concepts, strict=True):
+        claims = {bound, *((concept, token) for token in range(bound[0], bound[-1]))}
+        if taken.isdisjoint(claims):
+            taken |= claims
+            winners.append(number)
+    return np.array(winners, np.int64)
+
+
+def with_second_concepts(candidates: Records, scores: Floats, winners: Ints, least: float) -> Ints:
+    """The winners, and their spans' likely runners-up: "hemorrhagic cystitis" is two diseases."""
+    is_open = (scores >= least) & np.isin(candidates["span"], candidates["span"][winners])
+    is_open[winners] = False
+    others = np.flatnonzero(is_open)
+    others = others[np.argsort(-scores[others], kind="stable")]
+    seconds = others[np.unique(candidates["span"][others], return_index=True)[1]]
+    return np.concatenate([winners, seconds])
+
+
 @kernel
 def _repeats(token_count: int, spans: Records, concepts: Ints) -> Mask:
     """Which mentions with a gap hold a better one of their concept: "[rod] and cone [cells]" says

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,7 @@ from crmt.document import Document
 from crmt.jit.types import Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, build_memory
+from crmt.sets import SetRules
 from crmt.storage.checksums import fingerprint
 from crmt.text.batch import Batch
 
@@ -38,6 +39,7 @@ class TrainingSet:
     """In a recipe with an encoder: the batch, as read by encoders that did not see it."""
     detected: Records | None = None
     """For a linker that `learns_from_detector`: spans from detectors blind to their text."""
+    rules: SetRules = field(default_factory=SetRules)
 
     @classmethod
     def of(cls, name: str, documents: Sequence[Document], index: Index) -> Self:

@@ -35,9 +35,12 @@ class AnnotatedText:
 
 
 def read_annotated_texts(
-    path: Path, set_name: str, ontology: Path, encoding: str | None = None
+    path: Path, set_name: str, ontology: Path | None, encoding: str | None = None
 ) -> Iterator[AnnotatedText]:
-    """Each text in a file or folder, once for each file that annotates it."""
+    """Each text in a file or folder, once for each file that annotates it.
+
+    With no `set_name`, stand-off annotations keep their types.
+    """
     files = _files(path, set_name, ontology)
     beside = files if path.is_dir() else sorted(path.parent.glob("*.txt"))
     texts = _Texts([file for file in beside if file.suffix.lower() == ".txt"])
@@ -48,7 +51,8 @@ def read_annotated_texts(
             text = read_text(text_file, encoding)
             # Read against no text, every mention keeps the words that the file quotes.
             stated = [
-                as_stated(mention, str(file)) for mention in read_mentions(file, "", "", encoding)
+                as_stated(mention, str(file))
+                for mention in read_mentions(file, "", "" if set_name else None, encoding)
             ]
             yield _with_fitting_newlines(text_file.stem, text, stated, file)
         elif is_knowtator(file):
@@ -97,7 +101,7 @@ class _Texts:
         return files[0]
 
 
-def _files(path: Path, set_name: str, ontology: Path) -> list[Path]:
+def _files(path: Path, set_name: str, ontology: Path | None) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = [
@@ -106,7 +110,7 @@ def _files(path: Path, set_name: str, ontology: Path) -> list[Path]:
         if not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(path).parts)
         and file.is_file()
         and file.name != TYPE_SYSTEM_FILE
-        and not file.samefile(ontology)
+        and not (ontology and file.samefile(ontology))
         and not set(file.suffixes).intersection(_ONTOLOGY_SUFFIXES)
     ]
     # `annotate --format bionlp` writes a folder for each set.

@@ -15,6 +15,7 @@ from crmt.document import Document
 from crmt.ids import base_id
 from crmt.ontology.terms import Ontology, Term
 from crmt.ontology.vocabulary import Vocabulary
+from crmt.sets import SetRules
 from crmt.storage.atomic import atomic_file
 
 _reading = Lock()
@@ -49,6 +50,9 @@ class CachedCorpus:
 
     def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
         return self.corpus.treebank(ids)
+
+    def rules(self, set_name: str) -> SetRules:
+        return self.corpus.rules(set_name)
 
     def vocabulary(self, set_name: str) -> "_CachedVocabulary":
         plain = self.corpus.vocabulary(set_name)

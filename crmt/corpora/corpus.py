@@ -1,16 +1,17 @@
-"""Annotated corpora: CRAFT, or a user's own files."""
+"""What sets learn from and are scored on: CRAFT, a user's own files, or a collection of corpora."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
+from crmt.corpora.collection import find_description, read_collection
 from crmt.corpora.craft import FETCH_HINT, Craft, is_craft
 from crmt.corpora.own_corpus import read_own_corpus
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import read_text
 from crmt.ontology.vocabulary import Vocabulary
-from crmt.sets import choose_sets, new_set_name
+from crmt.sets import SetRules, choose_sets, new_set_name
 
 
 class Corpus(Protocol):
@@ -29,10 +30,15 @@ class Corpus(Protocol):
     def test_ids(self) -> tuple[str, ...]: ...
 
     def documents(self, set_name: str, ids: Iterable[str]) -> list[Document]:
-        """The documents in the order of `ids`, with their gold mentions in text order."""
+        """The documents in the order of `ids`, with their gold mentions in text order.
+
+        Those that say nothing about this set are left out.
+        """
 
     def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
         """The CoNLL-U files that it has for these documents."""
+
+    def rules(self, set_name: str) -> SetRules: ...
 
     def vocabulary(self, set_name: str) -> Vocabulary: ...
 
@@ -52,6 +58,10 @@ def open_corpus(
         raise CrmtError(f"{path}: there is no such corpus. `crmt fetch craft` downloads CRAFT.")
     if ontology is not None and not ontology.is_file():
         raise CrmtError(f"{ontology}: there is no such ontology file. Check the path.")
+    if description := find_description(path, set_name, is_own=ontology is not None):
+        if ontology is not None:
+            raise CrmtError(f"{path} names its own vocabularies. Leave --ontology out.")
+        return read_collection(description, path if path.is_dir() else path.parent, encoding)
     if is_craft(path):
         return _open_craft(path, ontology, set_name)
     if ontology is None or not set_name:

@@ -10,7 +10,7 @@ from crmt.errors import CrmtError
 from crmt.formats.knowtator import read_knowtator
 from crmt.ontology.selection import Selection
 from crmt.ontology.vocabulary import Vocabulary
-from crmt.sets import CORE, EXTENSIONS, rules_of
+from crmt.sets import CORE, EXTENSIONS, SetRules, rules_of
 
 FETCH_HINT = "`crmt fetch craft` gets a complete copy."
 
@@ -76,6 +76,9 @@ class Craft:
             if paths := sorted(path for path in folder.glob(pattern) if path.is_file()):
                 return paths[0]
         raise CrmtError(f"{folder}: there is no ontology file here. {FETCH_HINT}")
+
+    def rules(self, set_name: str) -> SetRules:
+        return rules_of(set_name)
 
     def vocabulary(self, set_name: str) -> Vocabulary:
         rules = rules_of(set_name)

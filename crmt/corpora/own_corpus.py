@@ -16,6 +16,7 @@ from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection, main_prefixes
 from crmt.ontology.terms import Ontology
 from crmt.ontology.vocabulary import Vocabulary
+from crmt.sets import SetRules
 
 # How PubTator and BioC corpora say that a mention has no concept, or several.
 _NO_CONCEPT = ("", "-", "-1")
@@ -57,6 +58,9 @@ class OwnCorpus:
     def treebank(self, ids: Iterable[str]) -> tuple[Path, ...]:
         return ()
 
+    def rules(self, set_name: str) -> SetRules:
+        return SetRules()
+
     def vocabulary(self, set_name: str) -> Vocabulary:
         return Vocabulary((self.ontology_file,), Selection(self.prefixes))
 
@@ -65,7 +69,7 @@ def read_own_corpus(
     path: Path, ontology_file: Path, set_name: str, encoding: str | None = None
 ) -> OwnCorpus:
     """Read and check a corpus. Its faults are counted and located in warnings."""
-    texts = _merged(read_annotated_texts(path, set_name, ontology_file, encoding))
+    texts = merged_texts(read_annotated_texts(path, set_name, ontology_file, encoding))
     stated = [annotation for text in texts for annotation in text.annotations]
     if not stated:
         raise CrmtError(
@@ -85,7 +89,7 @@ def read_own_corpus(
             annotation._replace(concept=concepts.current.get(name, name))
             for annotation in text.annotations
             if _kind(annotation) in kinds
-            for name in _concept_names(annotation.concept)
+            for name in concept_names(annotation.concept)
         ]
         mentions, new_faults = check_annotations(annotations, text.text, set_name)
         documents[text.id] = Document(text.id, text.text, mentions)
@@ -109,7 +113,7 @@ class _Concepts:
     """The current id of each id that a corpus uses, however it spells it."""
 
     def __init__(self, ontology: Ontology, stated: Iterable[str]) -> None:
-        names = {name for concept in stated for name in _concept_names(concept)}
+        names = {name for concept in stated for name in concept_names(concept)}
         # Imported classes are the set's own if its annotators used them.
         used = {prefix(name) for name in names if name in ontology.terms}
         self.prefixes = tuple(sorted(used.union(main_prefixes(ontology))))
@@ -133,7 +137,7 @@ class _Concepts:
                 yield f"{own}:{name}"
 
 
-def _concept_names(concept: str) -> list[str]:
+def concept_names(concept: str) -> list[str]:
     names = (to_curie(name.strip()) for name in _SEVERAL_CONCEPTS.split(concept))
     return [name for name in names if name not in _NO_CONCEPT] or [""]
 
@@ -147,7 +151,7 @@ def _kinds_in_ontology(annotations: Sequence[Annotation], concepts: _Concepts) -
     kinds = {
         _kind(annotation)
         for annotation in annotations
-        if any(name in concepts.current for name in _concept_names(annotation.concept))
+        if any(name in concepts.current for name in concept_names(annotation.concept))
     }
     others = [annotation for annotation in annotations if _kind(annotation) not in kinds]
     first = {_kind(annotation): annotation.place for annotation in reversed(others)}
@@ -160,7 +164,7 @@ def _kinds_in_ontology(annotations: Sequence[Annotation], concepts: _Concepts) -
     return kinds
 
 
-def _merged(texts: Iterable[AnnotatedText]) -> list[AnnotatedText]:
+def merged_texts(texts: Iterable[AnnotatedText]) -> list[AnnotatedText]:
     by_id: dict[str, AnnotatedText] = {}
     for text in texts:
         if earlier := by_id.get(text.id):

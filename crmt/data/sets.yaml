@@ -1,18 +1,19 @@
 # The sets that crmt knows by name. `SetRules` in sets.py explains the keys.
-CHEBI: {group: core, prefixes: [CHEBI]}
-CL: {group: core, prefixes: [CL]}
-GO_BP: {group: core, prefixes: [GO], namespace: biological_process}
-GO_CC: {group: core, prefixes: [GO], namespace: cellular_component}
-GO_MF: {group: core, prefixes: [GO], namespace: molecular_function}
-MOP: {group: core, prefixes: [MOP]}
+CHEBI: {group: core, vocabulary: vocabularies/chebi.obo*, prefixes: [CHEBI]}
+CL: {group: core, vocabulary: vocabularies/cl.obo*, prefixes: [CL]}
+GO_BP: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: biological_process}
+GO_CC: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: cellular_component}
+GO_MF: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: molecular_function}
+MOP: {group: core, vocabulary: vocabularies/mop.obo*, prefixes: [MOP]}
 NCBITaxon:
   group: core
+  vocabulary: vocabularies/ncbitaxon.obo*
   prefixes: [NCBITaxon]
   # "other sequences" and "unclassified sequences", which CRAFT's README says were never used.
   excluded_subtrees: ["NCBITaxon:28384", "NCBITaxon:12908"]
-PR: {group: core, prefixes: [PR]}
-SO: {group: core, prefixes: [SO]}
-UBERON: {group: core, prefixes: [UBERON]}
+PR: {group: core, vocabulary: vocabularies/pr.obo*, prefixes: [PR]}
+SO: {group: core, vocabulary: vocabularies/so.obo*, prefixes: [SO]}
+UBERON: {group: core, vocabulary: vocabularies/uberon.obo*, prefixes: [UBERON]}
 
 CHEBI_EXT: {group: extensions, extends: CHEBI, mirrors: true}
 CL_EXT: {group: extensions, extends: CL, mirrors: true}
@@ -24,3 +25,10 @@ NCBITaxon_EXT: {group: extensions, extends: NCBITaxon, mirrors: true}
 PR_EXT: {group: extensions, extends: PR, mirrors: true, mirrors_all: true}
 SO_EXT: {group: extensions, extends: SO, mirrors: true}
 UBERON_EXT: {group: extensions, extends: UBERON, mirrors: true}
+
+# general.yaml defines these.
+CHEMICAL: {group: general}
+DISEASE: {group: general}
+GENE: {group: general}
+PHENOTYPE: {group: general}
+SPECIES: {group: general}

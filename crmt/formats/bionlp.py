@@ -23,12 +23,13 @@ _OTHER_ANNOTATION = re.compile(r"(?:[RENAM]\S*\t|[*#])")
 
 
 def read_mentions(
-    path: Path, text: str, set_name: str, encoding: str | None = None
+    path: Path, text: str, set_name: str | None, encoding: str | None = None
 ) -> list[Mention]:
     """The text-bound annotations of a `.bionlp`, `.a1` or `.ann` file; see `stated_mention`.
 
     The concept is the annotation's brat normalisation, else an id that is its whole note,
-    else its type. Relations, events and attributes are passed over.
+    else its type. Relations, events and attributes are passed over. With no `set_name`,
+    each mention has its type as its set.
     """
     annotations = []
     normalised: dict[str, list[tuple[str, str]]] = {}
@@ -50,7 +51,7 @@ def read_mentions(
             text,
             _spans(match[3]),
             match[4] or match[5] or "",
-            set_name=set_name,
+            set_name=match[2] if set_name is None else set_name,
             concept=concept,
             label=label,
         )

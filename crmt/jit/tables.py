@@ -12,6 +12,7 @@ _HALF = np.uint64(32)
 _ONE = np.uint64(1)
 _SIX_BITS = np.uint64(63)
 _SIEVE_BITS_PER_KEY = 12
+_AT_ONCE = 1 << 20
 
 
 class Table(NamedTuple):
@@ -25,11 +26,18 @@ class Table(NamedTuple):
 
 def make_table(entries: Records) -> Table:
     """Index records by key. Records with the same key keep their order."""
-    entries = entries[np.argsort(entries["key"], kind="stable")]
+    return sorted_table(entries.take(np.argsort(entries["key"], kind="stable")))
+
+
+def sorted_table(entries: Records) -> Table:
+    """The same for records that are in order already."""
     size = 2 * len(entries) + 1
-    slots = ((entries["key"] >> _HALF) * np.uint64(size)) >> _HALF
     buckets = np.zeros(size + 1, np.int32)
-    np.cumsum(np.bincount(slots.astype(np.int64), minlength=size), out=buckets[1:])
+    for start in range(0, len(entries), _AT_ONCE):
+        slots = ((entries["key"][start : start + _AT_ONCE] >> _HALF) * np.uint64(size)) >> _HALF
+        counts = np.bincount((slots - slots[0]).astype(np.int64))
+        buckets[int(slots[0]) + 1 :][: len(counts)] += counts
+    np.cumsum(buckets, out=buckets)
     return open_table(read_only(entries), read_only(buckets))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -19,7 +20,7 @@ from crmt.model.manifest import (
     read_manifest,
     write_manifest,
 )
-from crmt.sets import KNOWN_SETS
+from crmt.sets import CORE, EXTENSIONS
 from crmt.storage.atomic import atomic_folder
 from crmt.storage.checksums import sha256_of
 from crmt.storage.folder import is_remote, open_folder
@@ -89,9 +90,9 @@ def checked_part(model: Path, part: Part) -> Path:
 class ModelUpdate:
     """New sets on their way into a model. Nothing shows there until all have come."""
 
-    def __init__(self, staging: Path, current: Manifest, model: Path | None = None) -> None:
+    def __init__(self, staging: Path, current: Manifest, location: str | Path) -> None:
         self.current = current
-        self._model = model
+        self._location = location
         self.sets: dict[str, SetEntry] = {}
         self._staging = staging
 
@@ -99,13 +100,22 @@ class ModelUpdate:
         """Names that differ only in letter case are one set."""
         return next((known for known in self.current.sets if known.lower() == name.lower()), name)
 
+    def entry(self, name: str) -> SetEntry | None:
+        """The set as the model will have it."""
+        return (self.current.sets | self.sets).get(self.spelling_of(name))
+
+    def folder_of(self, part: Part) -> Path:
+        """The checked folder of a part, whether it is new or was there before."""
+        is_new = (self._staging / PARTS / part.folder).is_dir()
+        return checked_part(self._staging if is_new else locate(self._location), part)
+
     def holds(self, name: str, fingerprint: str) -> bool:
         """Whether the model has the set as it would be trained now and, if it is local, whole."""
         entry = self.current.sets.get(self.spelling_of(name))
         if entry is None or entry.fingerprint != fingerprint:
             return False
         try:
-            return not self._model or all(checked_part(self._model, each) for each in entry.parts)
+            return is_remote(str(self._location)) or all(map(self.folder_of, entry.parts))
         except CrmtError:
             return False
 
@@ -187,7 +197,7 @@ def _updating_remote(location: str) -> Iterator[ModelUpdate]:
             Path(scratch, MANIFEST).write_bytes(remote.read(MANIFEST))
         elif any(not file.name.startswith((LEASES, PARTS)) for file in remote.files()):
             raise CrmtError(f"{remote}: this exists and is not a model. Choose a new folder.")
-        update = ModelUpdate(Path(scratch), _manifest_if_any(Path(scratch)))
+        update = ModelUpdate(Path(scratch), _manifest_if_any(Path(scratch)), location)
         yield update
         if update.sets:
             write_manifest(Path(scratch), _with_sets(update.current, update.sets))
@@ -196,15 +206,20 @@ def _updating_remote(location: str) -> Iterator[ModelUpdate]:
 
 def _with_sets(manifest: Manifest, sets: Mapping[str, SetEntry]) -> Manifest:
     merged = {**manifest.sets, **sets}
-    standard = [name for name in KNOWN_SETS if name in merged]
+    standard = [name for name in CORE + EXTENSIONS if name in merged]
     names = standard + sorted(set(merged) - set(standard))
     return Manifest(sets={name: merged[name] for name in names})
 
 
 def _parts_of(manifest: Manifest) -> list[Part]:
-    return [part for entry in manifest.sets.values() for part in entry.parts]
+    return [
+        part for entry in manifest.sets.values() for part in (*entry.parts, entry.replaced) if part
+    ]
 
 
 def locate(location: str | Path | None) -> Path:
-    """The local folder of a model. None and "starter" mean the one inside the package."""
-    return STARTER if location in (None, "starter") else local_folder(str(location))
+    """The local folder of a model. "starter" is the one inside the package, and the default
+    unless CRMT_MODEL names another."""
+    if location is None:
+        location = os.environ.get("CRMT_MODEL") or "starter"
+    return STARTER if location == "starter" else local_folder(str(location))

@@ -25,6 +25,7 @@ _LEARNED_1: dict[str, dict[str, Any]] = {
         "counts": _COUNTS_1.split(),
         "limits": {
             "most_candidates": 20,
+            "most_candidates_to_guess": 20,
             "most_words_to_guess": 6,
             "least_probability_to_guess": 0.05,
             "least_anchor_probability": 0.1,
@@ -37,6 +38,13 @@ _LEARNED_1: dict[str, dict[str, Any]] = {
             "most_repeats": 3,
             "prior_hits": 0.2,
             "prior_weight": 0.5,
+            "least_probability_to_split": 2.0,
+            "guesses_when_partial": True,
+            "every_name": False,
+            "name_probability": 0.0,
+            "nested": False,
+            "gaps_in_lists_only": False,
+            "second_concept": 2.0,
         },
     },
     "chain": {
@@ -44,8 +52,14 @@ _LEARNED_1: dict[str, dict[str, Any]] = {
         "channels": ["glue", "names", "memory", "abbreviation", "echo"],
         "limits": {"least_probability": 0.01, "longest_span": 24},
     },
-    "matches": {"short_name": 3, "long_word": 9, "long_name": 13, "familiar": (3, 20, 200)},
-    "lookup": {"least_probability": 0.1},
+    "matches": {
+        "short_name": 3,
+        "long_word": 9,
+        "long_name": 13,
+        "familiar": (3, 20, 200),
+        "longest_name": 12,
+    },
+    "lookup": {"least_probability": 0.1, "longest_name": 12},
 }
 
 

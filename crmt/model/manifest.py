@@ -9,7 +9,8 @@ from pydantic import BaseModel, StringConstraints, ValidationError, field_serial
 from crmt import __version__
 from crmt.errors import CrmtError
 from crmt.model.legacy import upgrade_manifest
-from crmt.recipes.recipe import Recipe, describe_faults
+from crmt.recipes.recipe import Recipe
+from crmt.settings import describe_faults
 from crmt.storage.atomic import atomic_file
 
 MANIFEST = "manifest.json"
@@ -49,6 +50,8 @@ class LearnedPart(Part):
     libraries: dict[str, str]
     reads: tuple[str, ...] = ()
     """The sets whose mentions it takes as features, where the model has them."""
+    added: tuple[str, ...] = ()
+    """Digests of the documents that `train --add` gave it."""
 
     NEWEST: ClassVar[int] = 2
 
@@ -63,6 +66,8 @@ class SetEntry(BaseModel):
     ontology: OntologyPart
     encoder: Part | None = None
     """Other sets may share it."""
+    replaced: OntologyPart | None = None
+    """The ontology that it had before the last change, for `ontology restore`."""
     fingerprint: str = ""
     """Of all that the set was trained from; empty once its ontology has been replaced."""
 
@@ -81,7 +86,7 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         fault = f"this is no model, as it has no {MANIFEST}" if folder.exists() else "no such model"
-        raise CrmtError(f"{folder}: {fault}. `crmt train` makes one.")
+        raise CrmtError(f"{folder}: {fault}. `crmt build` or `crmt train` makes one.")
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:

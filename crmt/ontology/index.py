@@ -1,19 +1,23 @@
 """An ontology as a model holds it: its concepts, and a lexicon of their names."""
 
 import re
-from collections.abc import Iterator, Mapping
+from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crmt.jit.hashing import key_of
 from crmt.jit.tables import Table, entries_under, make_table, read_only
 from crmt.jit.types import Ints, Keys, Records
 from crmt.ontology import lexicon
 from crmt.ontology.terms import Ontology, Term
+from crmt.ontology.variants import name_variants
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
 
 # What the ranker knows of a concept.
@@ -27,7 +31,16 @@ _SCOPES = {
 }
 _QUALIFIED = re.compile(r"(.{3,}) \([^()]+\)")
 _BINOMIAL = re.compile(r"([A-Z])[a-z]{3,} ([a-z]{3,})")
+_ENDS_QUALIFIED = f"^{_QUALIFIED.pattern}$"
 _CONCEPTS_FILE = "concepts.arrow"
+_STRINGS = pa.list_(pa.string())
+DETAILS = {
+    "aliases": _STRINGS,
+    "xrefs": _STRINGS,
+    "definition": pa.string(),
+    "taxon": pa.string(),
+    "category": pa.string(),
+}
 
 
 class Concept(NamedTuple):
@@ -43,45 +56,34 @@ class Index:
     """Concepts are known by their number, which is their row in `concepts` and `traits`."""
 
     concepts: pa.RecordBatch
+    """Of `DETAILS`, it has the columns that some concept fills."""
     traits: Records
     ids: Table
     names: Table
+    is_partial: bool = False
+    """Whether it was cut down to some concepts, so that a near miss may be one that it lacks."""
 
     @classmethod
-    def build(cls, ontology: Ontology, sources: Mapping[str, int] | None = None) -> Self:
-        """Index every term. `sources` gives the training document, if any, that one came from."""
-        terms = list(ontology.terms.values())
-        texts, names = [], []
-        for number, term in enumerate(terms):
-            source = sources.get(term.id, lexicon.SHARED) if sources else lexicon.SHARED
-            for text, scope in _names_of(term):
-                texts.append(text)
-                names.append((number, source, scope))
-        numbers = {term.id: number for number, term in enumerate(terms)}
-        parents = {parent for term in terms for parent in term.parents}
-        traits = np.zeros(len(terms), TRAITS)
-        traits["key"] = np.array([key_of(term.id) for term in terms], np.uint64)
-        traits["parent"] = [numbers.get(t.parents[0], -1) if t.parents else -1 for t in terms]
-        traits["has_children"] = [term.id in parents for term in terms]
-        traits["is_qualified"] = [bool(_QUALIFIED.fullmatch(term.name)) for term in terms]
-        ids = np.zeros(len(terms), _ID)
-        ids["key"], ids["concept"] = traits["key"], np.arange(len(terms))
-        aliases = [(key_of(alias), i) for i, term in enumerate(terms) for alias in term.aliases]
-        strings = pa.list_(pa.string())
-        concepts = pa.record_batch(
-            {
-                "id": pa.array([term.id for term in terms], pa.string()),
-                "label": pa.array([term.name for term in terms], pa.string()),
-                "synonyms": pa.array([[s.text for s in term.synonyms] for term in terms], strings),
-                "parents": pa.array([term.parents for term in terms], strings),
-            }
+    def build(cls, ontology: Ontology) -> Self:
+        concepts, texts, names = tabulate(ontology, variants=False)
+        return cls.of(concepts, lexicon.build_lexicon(texts, names))
+
+    @classmethod
+    def of(cls, concepts: pa.RecordBatch, names: Table) -> Self:
+        """The index of concepts whose lexicon is built."""
+        parents = concepts["parents"]
+        first = pc.list_element(
+            pc.if_else(pc.list_value_length(parents).cast("bool"), parents, None), 0
         )
-        return cls(
-            concepts,
-            read_only(traits),
-            make_table(np.concatenate([ids, np.array(aliases, _ID)])),
-            lexicon.build_lexicon(texts, np.array(names, lexicon.NAME)),
-        )
+        traits = np.zeros(len(concepts), TRAITS)
+        traits["key"] = _keys_of(concepts["id"])
+        traits["parent"] = pc.index_in(first, concepts["id"]).fill_null(-1)
+        traits["has_children"] = pc.is_in(concepts["id"], parents.flatten())
+        traits["is_qualified"] = pc.match_substring_regex(concepts["label"], _ENDS_QUALIFIED)
+        ids = np.zeros(len(concepts), _ID)
+        ids["key"], ids["concept"] = traits["key"], np.arange(len(concepts))
+        ids = np.concatenate([ids, _id_records(concepts, "aliases")])
+        return cls(concepts, read_only(traits), make_table(ids), names)
 
     def save(self, folder: Path) -> None:
         with pa.ipc.new_file(str(folder / _CONCEPTS_FILE), self.concepts.schema) as file:
@@ -91,10 +93,26 @@ class Index:
         save_table(folder, "names", self.names)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, *, is_partial: bool = False) -> Self:
         concepts = pa.ipc.open_file(pa.memory_map(str(folder / _CONCEPTS_FILE))).get_batch(0)
-        traits = load_array(folder, "traits")
-        return cls(concepts, traits, load_table(folder, "ids"), load_table(folder, "names"))
+        tables = load_table(folder, "ids"), load_table(folder, "names")
+        return cls(concepts, load_array(folder, "traits"), *tables, is_partial)
+
+    def column(self, name: str) -> pa.Array:
+        """One of `DETAILS`, empty for each concept if the vocabulary does not state it."""
+        if name in self.concepts.schema.names:
+            return self.concepts[name]
+        empty = pa.scalar([] if DETAILS[name] == _STRINGS else "", DETAILS[name])
+        return pa.repeat(empty, len(self.concepts))
+
+    def keys_of(self, name: str, numbers: Ints) -> Keys:
+        """The keys of these concepts' values in a column of text; 0 for none."""
+        if name not in self.concepts.schema.names:
+            return np.zeros(len(numbers), np.uint64)
+        values = self.concepts[name].take(numbers).dictionary_encode()
+        keys = [key_of(value) if value else 0 for value in values.dictionary.to_pylist()]
+        own: Keys = np.array(keys, np.uint64).take(values.indices.to_numpy())
+        return own
 
     def number_of(self, concept: str) -> int:
         """The number of the concept with this id, or this former id; -1 if there is none."""
@@ -123,12 +141,54 @@ class Index:
         return [(distance, number) for number, distance in found.items()]
 
 
-def _names_of(term: Term) -> Iterator[tuple[str, int]]:
+def tabulate(ontology: Ontology, *, variants: bool) -> tuple[pa.RecordBatch, list[str], Records]:
+    """The concepts' table, and their names, each with its NAME record.
+
+    With `variants`, names are taken for English phrases, and none for a Latin binomial.
+    """
+    terms = ontology.terms.values()
+    columns = {
+        "id": pa.array((term.id for term in terms), pa.string()),
+        "label": pa.array((term.name for term in terms), pa.string()),
+        "synonyms": pa.array(([s.text for s in term.synonyms] for term in terms), _STRINGS),
+        "parents": pa.array((term.parents for term in terms), _STRINGS),
+    }
+    for name, kind in DETAILS.items():
+        if any(map(attrgetter(name), terms)):
+            columns[name] = pa.array(map(attrgetter(name), terms), kind)
+    texts, names = [], array("i")
+    for number, term in enumerate(terms):
+        for text, scope in _names_of(term, binomials=not variants):
+            texts.append(text)
+            names.extend((number, scope))
+    if variants:
+        for number, text in name_variants(list(zip(names[::2], texts, strict=True))):
+            texts.append(text)
+            names.extend((number, lexicon.DERIVED))
+    records = np.full(len(texts), np.array((0, lexicon.SHARED, 0), lexicon.NAME))
+    records["concept"], records["scope"] = names[::2], names[1::2]
+    return pa.record_batch(columns), texts, records
+
+
+def _keys_of(ids: pa.Array) -> Keys:
+    return np.fromiter(map(key_of, ids.to_pylist()), np.uint64, len(ids))
+
+
+def _id_records(concepts: pa.RecordBatch, column: str) -> Records:
+    """The key of each id in a column of lists, with its concept."""
+    if column not in concepts.schema.names:
+        return np.empty(0, _ID)
+    records = np.empty(len(ids := concepts[column].flatten()), _ID)
+    records["key"], records["concept"] = _keys_of(ids), pc.list_parent_indices(concepts[column])
+    return records
+
+
+def _names_of(term: Term, *, binomials: bool) -> Iterator[tuple[str, int]]:
     yield term.name, lexicon.PREFERRED
     for synonym in term.synonyms:
         is_label = "label" in synonym.kind.lower()
         yield synonym.text, lexicon.LABEL if is_label else _SCOPES[synonym.scope]
     if qualified := _QUALIFIED.fullmatch(term.name):
         yield qualified[1], lexicon.DERIVED
-    if binomial := _BINOMIAL.fullmatch(term.name):
+    if binomials and (binomial := _BINOMIAL.fullmatch(term.name)):
         yield f"{binomial[1]}. {binomial[2]}", lexicon.DERIVED

@@ -1,12 +1,12 @@
 """A table from the keys of names to their concepts. It holds no text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
-from crmt.jit.tables import Table, make_table
+from crmt.jit.tables import Table, sorted_table
 from crmt.jit.types import Key, Keys, Mask, Record, Records
 from crmt.text.phrases import add_tokens, add_word, empty_phrase, wordless_phrase
 from crmt.text.tokens import Tokens, tokenise
@@ -38,20 +38,32 @@ SHARED = -1
 
 _MOST_PARTIAL_WORDS = 5
 _MOST_PARTIAL_CONCEPTS = 15
-_MOST_CONCEPTS = 16
 _NAMES_AT_ONCE = 100_000
+_SLICE_BITS = 4
 
 
 def build_lexicon(texts: Sequence[str], names: Records) -> Table:
     """Index texts, each with its NAME record."""
-    chunks = [np.empty(0, ENTRY)]
-    for start in range(0, len(texts), _NAMES_AT_ONCE):
-        arrays = tokenise(texts[start : start + _NAMES_AT_ONCE]).arrays
-        chunks.append(_entries_of(arrays, names[start : start + _NAMES_AT_ONCE]))
-    entries = np.concatenate(chunks)
-    entries = entries[np.argsort(-entries["scope"].astype(np.int8), kind="stable")]
-    entries = entries[np.argsort(entries["key"], kind="stable")]
-    return make_table(entries[_merge_entries(entries)])
+    starts = range(0, len(texts), _NAMES_AT_ONCE)
+    pieces = (slice(start, start + _NAMES_AT_ONCE) for start in starts)
+    return merge_lexicons(_entries_of(tokenise(texts[own]).arrays, names[own]) for own in pieces)
+
+
+def merge_lexicons(chunks: Iterable[Records]) -> Table:
+    """One table of these entries. Millions are sorted a slice of the key space at a time."""
+    slices = [[np.empty(0, ENTRY)] for _ in range(1 << _SLICE_BITS)]
+    for chunk in chunks:
+        numbers = (chunk["key"] >> np.uint64(64 - _SLICE_BITS)).astype(np.uint8)
+        for number, own in enumerate(slices):
+            own.append(chunk.compress(numbers == number))
+    merged = []
+    while slices:
+        entries = np.concatenate(slices.pop(0))
+        entries = entries.take(np.lexsort((-entries["scope"].astype(np.int8), entries["key"])))
+        merged.append(entries.compress(_merge_entries(entries)))
+    entries = np.concatenate(merged)
+    del merged
+    return sorted_table(entries)
 
 
 def search_keys(name: str) -> list[tuple[int, Key]]:
@@ -78,6 +90,7 @@ def is_visible(entry: Record, held_out: int) -> bool:
 # While a lexicon is built, entries that are not names say what they are in `scope`.
 _IS_WORD = 255
 _IS_PARTIAL = 128
+_ONCE = np.uint64(1)
 
 
 @step
@@ -114,11 +127,11 @@ def _entries_of(arrays: Tokens, names: Records) -> Records:
             count = _put(entries, count, name, SPELLED, phrase.loose, NO_KEY)
             entries[count - 1]["is_loose"] = True
         count = _put(entries, count, name, BAG, phrase.bag, NO_KEY)
-        count = _put(entries, count, name, HEAD, head, NO_KEY)
+        count = _put(entries, count, name, HEAD, head, _ONCE)
         for i in range(start, end):
             bag = words[tokens[i]["word"]]["bag"]
             if bag != NO_KEY:
-                count = _put(entries, count, name, WORD, bag, NO_KEY)
+                count = _put(entries, count, name, WORD, bag, _ONCE)
                 if 1 < size <= _MOST_PARTIAL_WORDS and name["scope"] != DERIVED:
                     count = _put(entries, count, name, PARTIAL, phrase.bag - bag, bag)
         for i in range(first, count):
@@ -130,14 +143,15 @@ def _entries_of(arrays: Tokens, names: Records) -> Records:
 def _merge_entries(entries: Records) -> Mask:
     """Merge repeats among sorted entries, and say which entries to keep."""
     keep = np.zeros(len(entries), np.bool_)
-    kept = np.empty(_MOST_CONCEPTS, np.int64)
+    kept = np.empty(len(entries), np.int32)
     end = 0
     while end < len(entries):
-        start, count = end, 0
-        is_word = entries[start]["scope"] == _IS_WORD
+        start, count, uses = end, 0, 0
+        is_word = entries[start]["scope"] == _IS_WORD or entries[start]["concept"] == NO_CONCEPT
         is_partial = not is_word and entries[start]["scope"] >= _IS_PARTIAL
         while end < len(entries) and entries[end]["key"] == entries[start]["key"]:
             entry, k = entries[end], 0
+            uses += entry["detail"]
             while k < count and not is_word:
                 other = entries[kept[k]]
                 if other["concept"] == entry["concept"] and other["detail"] == entry["detail"]:
@@ -146,12 +160,12 @@ def _merge_entries(entries: Records) -> Mask:
             if k < count:
                 if entries[kept[k]]["source"] != entry["source"]:
                     entries[kept[k]]["source"] = SHARED
-            elif count < _MOST_CONCEPTS:
+            elif not is_partial or count <= _MOST_PARTIAL_CONCEPTS:
                 kept[count] = end
                 count += 1
             end += 1
         if is_word:
-            entries[start]["detail"], entries[start]["concept"] = end - start, NO_CONCEPT
+            entries[start]["detail"], entries[start]["concept"] = uses, NO_CONCEPT
         # Part of a name that fits many concepts says nothing.
         if not is_partial or count <= _MOST_PARTIAL_CONCEPTS:
             for k in range(count):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from crmt.errors import CrmtError
-from crmt.formats._io.archives import is_hidden, zip_members
+from crmt.formats._io.archives import is_hidden, tar_members, zip_members
 from crmt.formats._io.source import Source, open_source
 from crmt.formats.detection import container_format
+from crmt.ontology.readers import ctd, gene_info, hgnc, taxdump
 from crmt.ontology.readers.obo import parse_obo
 from crmt.ontology.readers.obograph import parse_obograph
 from crmt.ontology.readers.owl import read_owl
@@ -20,6 +21,12 @@ from crmt.storage.checksums import sha256_of
 MAX_BYTES = 2 << 30
 _TEXT_BYTES_A_NAME, _WORKBOOK_BYTES_A_NAME = 100, 15
 _NAME_MARKS = (b"\nname:", b"\nsynonym:", b"</rdfs:label>", b"Synonym>\n")
+_ARCHIVES = {"tar": tar_members, "zip": zip_members}
+_DATABASES = {
+    ctd.HEADER: ctd.read_ctd,
+    gene_info.HEADER: gene_info.read_gene_info,
+    hgnc.HEADER: hgnc.read_hgnc,
+}
 _OBO_LINE = re.compile(r"(^|[\r\n])[ \t]*(\[Term\]|format-version:)")
 _RDF_XML = re.compile(r"\s*(?=<).*?<(\w+:)?RDF\s", re.DOTALL)
 _OWL_START = re.compile(r"\s*(<\?xml|<rdf|<Ontology|@prefix|Prefix[(:])")
@@ -60,6 +67,11 @@ def estimate_names(path: Path) -> int:
 
 def _parse(source: Source, columns: Mapping[str, str]) -> Ontology:
     """The format is told from `source.preview`, the first 64 KiB as text."""
+    if container := _ARCHIVES.get(container_format(source) or ""):
+        return taxdump.read_taxdump(container(source), source.name)
+    for header, read in _DATABASES.items():
+        if header.search(source.preview):
+            return read(source)
     if source.preview.lstrip().startswith("{"):
         return parse_obograph("".join(_blocks(source, ends=",")), source.name)
     if _RDF_XML.match(source.preview):
@@ -95,6 +107,9 @@ def _open(path: Path, encoding: str | None) -> Iterator[Source]:
             yield source
             return
         names = [each.file_name for each in zip_members(source) if not is_hidden(each.file_name)]
+        if any(name.endswith("nodes.dmp") for name in names):
+            yield source
+            return
         names = [name for name in names if name.lower().endswith(".obo")] or names
         if len(names) != 1:
             raise CrmtError(

@@ -25,6 +25,10 @@ class Selection:
     """Unused classes, each with the classes that are used in its place, if any."""
     mirror_all: bool = False
     """Whether every other class of the set's own prefixes goes by its mirrored id."""
+    subtrees: tuple[str, ...] = ()
+    """The only subtrees to keep, if any are named."""
+    variants: bool = False
+    """Whether to index the names that `variants` derives too."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -34,6 +38,9 @@ class Selection:
             "excluded_subtrees": list(self.excluded_subtrees),
             "substitutes": {unused: list(used) for unused, used in self.substitutes.items()},
             "mirror_all": self.mirror_all,
+            # Absent by default, so that the fingerprints of earlier searches still hold.
+            **({"subtrees": list(self.subtrees)} if self.subtrees else {}),
+            **({"variants": True} if self.variants else {}),
         }
 
     @classmethod
@@ -45,6 +52,8 @@ class Selection:
             excluded_subtrees=tuple(record["excluded_subtrees"]),
             substitutes={unused: tuple(used) for unused, used in record["substitutes"].items()},
             mirror_all=record["mirror_all"],
+            subtrees=tuple(record.get("subtrees", ())),
+            variants=record.get("variants", False),
         )
 
     def apply(self, ontology: Ontology) -> Ontology:
@@ -69,6 +78,8 @@ class Selection:
         own = set(self.prefixes or main_prefixes(ontology))
         own = set(map(prefix, ontology.terms)) if own == {"all"} else own
         excluded = Hierarchy(ontology).subtrees(self.excluded_subtrees)
+        if self.subtrees:
+            excluded |= ontology.terms.keys() - Hierarchy(ontology).subtrees(self.subtrees)
         kept: dict[str, Term] = {}
         renamed: dict[str, tuple[str, ...]] = {}
         for concept, term in ontology.terms.items():
@@ -119,13 +130,12 @@ def _add_substituted(
                 names, aliases = tuple(name._replace(scope="RELATED") for name in names), ()
             # A class that merges several could otherwise become its own ancestor.
             parents = source.parents if replaced[target] == 1 else ()
-            terms[target] = Term(
-                target,
-                term.name or source.name,
+            terms[target] = replace(
+                term,
+                name=term.name or source.name,
                 synonyms=tuple(dict.fromkeys(term.synonyms + names)),
                 parents=tuple(dict.fromkeys(term.parents + parents)),
                 aliases=term.aliases + aliases,
-                namespace=term.namespace,
             )
 
 

@@ -33,6 +33,8 @@ class Term:
     """The ids of the same concept in other vocabularies."""
     taxon: str = ""
     """The species that it belongs to, such as `NCBITaxon:9606` for a human gene."""
+    category: str = ""
+    """A coarse kind that the ranker may learn from, such as a taxon's rank or a gene's type."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crmt.ids import prefix
-from crmt.ontology.index import Index
+from crmt.ontology.index import Index, tabulate
+from crmt.ontology.lexicon import build_lexicon
 from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology
@@ -62,8 +63,12 @@ class Vocabulary:
         return concepts
 
     def index(self) -> tuple[Index, Release]:
-        concepts = self.concepts()
-        return Index.build(concepts), Release(concepts.version, concepts.checksum)
+        ontology = self.concepts()
+        release = Release(ontology.version, ontology.checksum)
+        concepts, texts, names = tabulate(ontology, variants=self.selection.variants)
+        # Millions of terms should not stay in memory while their names are indexed.
+        del ontology
+        return Index.of(concepts, build_lexicon(texts, names)), release
 
 
 def _warn_of_imports(ontology: Ontology, concepts: Ontology) -> None:

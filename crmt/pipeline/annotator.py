@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,10 @@ import pyarrow as pa
 
 from crmt.components.neural.extra import require_neural
 from crmt.components.spans import LinkedSpans, mention_spans
-from crmt.components.stored import StoredPart
 from crmt.components.transformer.readings import Head
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
 from crmt.model.folder import STARTER, checked_part, locate
-from crmt.model.legacy import implied_records
 from crmt.model.manifest import SetEntry, read_manifest
 from crmt.ontology.finding import Finder
 from crmt.ontology.index import Concept, Index
@@ -24,6 +22,7 @@ from crmt.ontology.memory import remembered_concepts
 from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.explain import Blocked, Explanation, weigh, with_overrides
 from crmt.pipeline.finish import Finish, MappingsSource, MinScore, OverridesSource, scores_by_set
+from crmt.pipeline.loading import load_set
 from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
 from crmt.pipeline.recogniser import Recogniser
 from crmt.pipeline.windows import Window, batches, windows
@@ -50,7 +49,7 @@ def load(
     map_to: str | None = None,
     mappings: MappingsSource = None,
 ) -> "Annotator":
-    """Load a model folder or s3:// URI; by default, the starter model inside the package.
+    """Load a model folder or s3:// URI; by default that in CRMT_MODEL, or else the starter.
 
     `sets` limits the annotator to some of the model's sets. `min_score` takes the place of each
     set's own threshold. `overrides` is a file of rules that block and link. With `negation`,
@@ -59,7 +58,7 @@ def load(
     """
     folder = locate(path)
     manifest = read_manifest(folder)
-    owner = "the starter model" if folder == STARTER else f"the model {path}"
+    owner = "the starter model" if folder == STARTER else f"the model {path or folder}"
     chosen = choose_sets(sets, list(manifest.sets), owner=owner)
     scores = scores_by_set(min_score, list(manifest.sets), owner=owner)
     if isinstance(min_score, Mapping):
@@ -68,13 +67,16 @@ def load(
     entries = {name: manifest.sets[name] for name in in_reading_order(chosen, reads)}
     if folder == STARTER:
         logger.info(
-            "using the starter model, which knows only the concepts of CRAFT's training articles; "
-            "see `crmt train --help` for the full one"
+            "using the starter model, which knows only the concepts met in training; "
+            "`crmt build` gives the whole one"
         )
     if any(entry.learned.recipe.is_neural for entry in entries.values()):
         require_neural(owner)
     heads = _load_heads(folder, entries)
-    recognisers = {name: _load_set(folder, entries[name], heads.get(name)) for name in entries}
+    recognisers = {
+        name: load_set(partial(checked_part, folder), entries[name], heads.get(name))
+        for name in entries
+    }
 
     def other_sets() -> dict[str, Index]:
         others = {name: entry for name, entry in manifest.sets.items() if name not in chosen}
@@ -83,13 +85,6 @@ def load(
     indexes = {name: recognisers[name].index for name in chosen}
     finish = Finish.of(indexes, other_sets, overrides, negation, map_to, mappings)
     return Annotator(chosen, recognisers, entries, min_score, finish)
-
-
-def _load_set(model: Path, entry: SetEntry, head: Head | None) -> Recogniser:
-    index = Index.load(checked_part(model, entry.ontology))
-    implied = implied_records(entry.learned.part_version)
-    part = StoredPart(checked_part(model, entry.learned), index, head, implied)
-    return Recogniser.load(part, entry.learned.recipe)
 
 
 def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]:
@@ -229,6 +224,11 @@ class Annotator:
             ids = linker.identify(batch, spans, recogniser.index, recogniser.lexicons)
             answers += list(zip(mentions, ids, strict=True))
         return answers
+
+    def current_id(self, set_name: str, concept_id: str) -> str | None:
+        index = self._recognisers[set_name].index
+        number = index.number_of(concept_id)
+        return index.concepts["id"][number].as_py() if number >= 0 else None
 
     def has_concept(self, set_name: str, concept_id: str) -> bool:
         return self._recognisers[set_name].index.number_of(concept_id) >= 0

@@ -71,7 +71,15 @@ def weigh(
         spans = tagger.detector.predict(batch, lexicons)
         links = tagger.linker.rank(batch, spans, index, lexicons, min_score)
     if links:
-        return links.chosen(), [_rivals_of(each, links, index) for each in links.winners.tolist()]
+        chosen, kept = recogniser.settle(batch, links.chosen(), min_score)
+        rivals = [_rivals_of(each, links, index) for each in links.winners[kept].tolist()]
+        # A gene's species is chosen after the ranking.
+        for own, concept, score in zip(
+            rivals, chosen.concepts, chosen.scores.tolist(), strict=True
+        ):
+            named = (index.concepts[column][concept].as_py() for column in ("id", "label"))
+            own[0] = Candidate(next(named), next(named), score, own[0].reasons)
+        return chosen, rivals
     chosen = recogniser.predict(batch, min_score)
     named = index.concepts.select(["id", "label"]).take(chosen.concepts).to_pylist()
     return chosen, [
@@ -85,7 +93,7 @@ def _rivals_of(winner: int, links: Links, index: Index) -> list[Candidate]:
     candidates, features = links.pool.candidates, links.pool.features
     span = candidates["span"][winner]
     rivals = np.arange(*(bisect(candidates, at, key=itemgetter("span")) for at in (span - 1, span)))
-    best = rivals[np.argsort(-links.scores[rivals], kind="stable")[:_MOST_SHOWN]]
+    best = rivals[np.lexsort((-links.scores[rivals], rivals != winner))[:_MOST_SHOWN]]
     return [
         Candidate(
             index.concepts["id"][candidates["concept"][rival]].as_py(),

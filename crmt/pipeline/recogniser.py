@@ -11,11 +11,13 @@ from crmt.components.protocols import Tagger
 from crmt.components.spans import LinkedSpans
 from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
+from crmt.jit.types import Ints
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons, load_memory, save_memory
 from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.recipes.components import component_class
 from crmt.recipes.recipe import Recipe
+from crmt.stages.species import SpeciesStage
 from crmt.text.batch import MARK, Batch
 
 
@@ -24,6 +26,7 @@ class Recogniser:
     index: Index
     lexicons: Lexicons
     tagger: Tagger
+    species: SpeciesStage | None = None
 
     @classmethod
     def fit(cls, data: TrainingSet, recipe: Recipe, context: TrainingContext) -> Self:
@@ -31,10 +34,23 @@ class Recogniser:
             tagger = component_class(recipe.tagger.name).fit(data, recipe.tagger, context)
         else:
             tagger = DetectAndLink.fit(data, recipe, context)
-        return cls(data.index, data.lexicons._replace(cross_fit=False), tagger)
+        species = SpeciesStage.fit(data, context.seed) if data.rules.species else None
+        return cls(data.index, data.lexicons._replace(cross_fit=False), tagger, species)
 
     def predict(self, batch: Batch, min_score: float | None = None) -> LinkedSpans:
-        return self.tagger.tag(batch, self.index, self.lexicons, min_score)
+        found = self.tagger.tag(batch, self.index, self.lexicons, min_score)
+        return self.settle(batch, found, min_score)[0]
+
+    def settle(
+        self, batch: Batch, found: LinkedSpans, min_score: float | None
+    ) -> tuple[LinkedSpans, Ints]:
+        """The tagger's mentions after the set's own stage, and the position that each had."""
+        if not self.species or not len(found.spans):
+            return found, np.arange(len(found.spans))
+        spans, genes, scores = self.species.choose(batch, found, self.index, self.lexicons)
+        least = self.species.threshold if min_score is None else min_score
+        kept = np.flatnonzero((genes >= 0) & (scores >= least))
+        return LinkedSpans(spans[kept], genes[kept], scores[kept]), kept
 
     def mark(self, batch: Batch, set_name: str) -> LinkedSpans:
         """Predict, and leave the mentions in the batch for the sets that read this one."""
@@ -48,6 +64,8 @@ class Recogniser:
         """Save what was learned. The index is a part of its own."""
         save_memory(folder, self.lexicons.memory, self.index)
         self.tagger.save(folder)
+        if self.species:
+            self.species.save(folder)
 
     @classmethod
     def load(cls, part: StoredPart, recipe: Recipe) -> Self:
@@ -56,5 +74,8 @@ class Recogniser:
         else:
             tagger = DetectAndLink.load(part, recipe)
         return cls(
-            part.index, Lexicons(part.index.names, load_memory(part.folder, part.index)), tagger
+            part.index,
+            Lexicons(part.index.names, load_memory(part.folder, part.index)),
+            tagger,
+            SpeciesStage.load(part),
         )

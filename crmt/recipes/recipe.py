@@ -1,22 +1,20 @@
 """Reading and checking a recipe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
-import yaml
 from pydantic import Field, ValidationError, model_validator
 
 from crmt.components.transformer.readings import FOLDS
 from crmt.components.transformer.settings import EncoderSettings
 from crmt.errors import CrmtError
-from crmt.formats._io.decoding import read_text
+from crmt.formats._io.yaml_files import read_settings
 from crmt.recipes.components import COMPONENTS, settings_union
-from crmt.settings import ComponentSettings, Settings
+from crmt.settings import ComponentSettings, Settings, describe_faults
 
 _FOLDER = Path(__file__).parent
-_Section = TypeVar("_Section", bound=Settings)
 
 if TYPE_CHECKING:
     _Detector = ComponentSettings
@@ -74,10 +72,25 @@ class Recipe(Settings):
 
     def with_full_paths(self) -> Self:
         """A copy with absolute paths, since a cluster's workers have another working folder."""
-        fields = self.model_dump()
+        fields = self.model_dump(exclude_unset=True)
         for section, key, path in self._paths(fields):
             section[key] = str(path.resolve())
         return self.model_validate(fields)
+
+    def with_defaults(self, sections: Mapping[str, Mapping[str, Any]]) -> Self:
+        """With a set's own settings, by component, wherever this recipe states none."""
+        fields = self.model_dump(exclude_unset=True)
+        for key in ("detector", "linker", "tagger"):
+            if section := getattr(self, key):
+                fields[key] = {
+                    **sections.get(section.name, {}),
+                    **fields[key],
+                    "name": section.name,
+                }
+        try:
+            return self.model_validate(fields)
+        except ValidationError as error:
+            raise CrmtError(f"a set's own settings: {describe_faults(error)}.") from error
 
     def with_encoder(self, choice: str) -> Self:
         """A copy with another encoder: a name, a folder, or a YAML file of settings to change."""
@@ -122,24 +135,3 @@ def find_yaml(name: str, folder: Path, kind: str) -> Path:
             f"there is no {kind} {name!r}. Give a YAML file, or: {', '.join(built_in)}."
         )
     return path
-
-
-def read_yaml(path: Path) -> Any:
-    try:
-        return yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
-        raise CrmtError(f"{path}: this is not YAML: {' '.join(str(error).split())}") from error
-
-
-def read_settings(path: Path, kind: type[_Section]) -> _Section:
-    try:
-        return kind.model_validate(read_yaml(path))
-    except ValidationError as error:
-        raise CrmtError(f"{path}: {describe_faults(error)}.") from error
-
-
-def describe_faults(error: ValidationError) -> str:
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}"
-        for fault in error.errors()[:5]
-    )

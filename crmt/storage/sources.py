@@ -44,12 +44,12 @@ def fetch_craft(
     if _holds_craft(target):
         return target
     url = _join(base_url or CRAFT_URL, f"v{CRAFT_VERSION}.tar.gz")
-    with _only_fetcher(target) as scratch:
+    with only_fetcher(target) as scratch:
         if _holds_craft(target):
             return target
         if target.exists() and any(target.iterdir()):
             raise CrmtError(f"{target}: this is not a whole CRAFT folder. Move it away first.")
-        _download(url, scratch / "archive", target, progress)
+        download_to_scratch(url, scratch / "archive", target, progress)
         with atomic_folder(scratch / "new") as new:
             unpack_release(scratch / "archive", new, source=url, progress=progress)
         if not _holds_craft(scratch / "new"):
@@ -68,7 +68,7 @@ def fetch_ontology(
 ) -> Path:
     """An OBO Foundry ontology's file under `folder`: the first of OBO, JSON and OWL."""
     name = name.lower().removesuffix(".obo").removesuffix(".owl")
-    choices = "Say craft, pubmed or an ontology's id on obofoundry.org, such as doid."
+    choices = "Say craft, general, pubmed or an ontology's id on obofoundry.org, such as doid."
     if not _ONTOLOGY_NAME.fullmatch(name):
         raise CrmtError(f"{name!r} is nothing that can be fetched. {choices}")
     stem = folder / name.replace("/", "-")
@@ -76,11 +76,11 @@ def fetch_ontology(
     cached = [target for target in targets if target.is_file()]
     if cached and not refresh:
         return max(cached, key=lambda path: path.stat().st_mtime)
-    with _only_fetcher(stem) as scratch:
+    with only_fetcher(stem) as scratch:
         for target in targets:
             url, path = _join(base_url or OBO_URL, name + target.suffix), scratch / target.name
             with suppress(NotFoundError):
-                _download(url, path, target, progress)
+                download_to_scratch(url, path, target, progress)
                 with path.open("rb") as file:
                     # Where a project has no such file, some servers answer with a web page.
                     if _ONTOLOGY_START.search(file.read(1 << 16)):
@@ -98,7 +98,7 @@ def fetch_pubmed(
     urls = _pubmed_urls(base_url or PUBMED_URL)
     release = min(urls).partition("n")[0]
     target = folder / release
-    with _only_fetcher(target):
+    with only_fetcher(target):
         target.mkdir(exist_ok=True)
         failures, in_a_row, new = [], 0, 0
         for number, (name, url) in enumerate(urls.items(), start=1):
@@ -171,14 +171,14 @@ def _join(base_url: str, name: str) -> str:
     return f"{base_url.rstrip('/')}/{name}"
 
 
-def _download(url: str, path: Path, beside: Path, progress: Progress) -> None:
+def download_to_scratch(url: str, path: Path, beside: Path, progress: Progress) -> None:
     """Download to a scratch `path`. An unfinished download waits `beside` the final result."""
     download(url, waiting := beside.with_name(f".{beside.name}.download"), progress=progress)
     waiting.replace(path)
 
 
 @contextmanager
-def _only_fetcher(target: Path) -> Iterator[Path]:
+def only_fetcher(target: Path) -> Iterator[Path]:
     """Wait for other processes that fetch `target`, and yield a scratch folder."""
     target.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(target.with_name(f".{target.name}.lock"))

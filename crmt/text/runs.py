@@ -18,7 +18,10 @@ RUN = np.dtype(
     ],
     align=True,
 )
-_LONGEST_NAME = 12
+USUAL_NAME = 12
+"""In tokens. A longer name has few spaces, as the systematic names of chemicals do."""
+_LONGEST_NAME = 48
+_FEW_SPACES = 3
 
 
 @step
@@ -43,11 +46,13 @@ def find_runs(arrays: Tokens) -> Records:
         if tokens[start]["kind"] >= STOP:
             continue
         run, second, is_glued = runs[count], -1, True
-        end, limit = (
-            start + 1,
-            min(arrays.sentences[tokens[start]["sentence"] + 1], start + _LONGEST_NAME),
-        )
-        while end < limit and not _ends_names(arrays, start, end, limit):
+        end, limit = start + 1, arrays.sentences[tokens[start]["sentence"] + 1]
+        spaces = 0
+        while end < min(limit, start + _LONGEST_NAME):
+            is_usual = end < start + USUAL_NAME
+            spaces += tokens[end]["gap"] != GLUED
+            if _ends_names(arrays, start, end, limit) or not (is_usual or spaces <= _FEW_SPACES):
+                break
             if second < 0:
                 is_glued &= tokens[end]["gap"] == GLUED
                 second = tokens[end]["word"] if tokens[end]["kind"] < STOP else -1

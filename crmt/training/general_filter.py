@@ -20,6 +20,7 @@ from crmt.components.ranker.counts import (
 from crmt.components.ranker.features import enter_counts
 from crmt.components.ranker.linker import Ranker
 from crmt.components.ranker.settings import Limits, RankerSettings
+from crmt.components.ranker.setup import Setup
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons, build_memory
@@ -33,7 +34,7 @@ def lookup_examples(data: TrainingSet, detector: Lookup) -> Examples:
     """A set's candidates as they would be if it had no corpus."""
     lexicons = Lexicons(data.index.names, build_memory([], data.index))
     spans = detector.predict(data.batch, lexicons)
-    return make_examples(replace(data, lexicons=lexicons), spans, cross_fit=False)
+    return make_examples(replace(data, lexicons=lexicons), spans, Setup(), cross_fit=False)
 
 
 def fit_filter(sets: Sequence[Examples]) -> Ranker:
@@ -44,7 +45,7 @@ def fit_filter(sets: Sequence[Examples]) -> Ranker:
         counts = read_counts(totals, keys) - read_counts(share, keys)
         enter_counts(counts.round(2).clip(0), examples.pool, Limits())
     groups = np.arange(len(sets)).repeat([len(each.labels) for each in sets])
-    return Ranker(totals, *fit_trees(sets, groups, _RANKER, RECIPE.seed))
+    return Ranker(totals, *fit_trees(sets, groups, _RANKER, RECIPE.seed), Setup())
 
 
 def _general_keys(examples: Examples) -> Array:

@@ -6,11 +6,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from crmt.components.stored import save_record
-from crmt.model.folder import Packed, checked_part, pack
+from crmt.model.folder import Packed, pack
 from crmt.model.manifest import LearnedPart, OntologyPart
 from crmt.ontology.index import Index
 from crmt.ontology.selection import Selection
 from crmt.ontology.vocabulary import Release
+from crmt.pipeline.loading import Locator
 from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe
 
@@ -26,14 +27,13 @@ def pack_ontology(
         save_record(folder, "selection", selection.to_dict())
 
     packed = pack(f"{name}-ontology", save)
-    return packed.record(OntologyPart, concepts=len(index.traits), **release._asdict()), packed
+    sizes = {"concepts": len(index.traits), "trained_concepts_only": index.is_partial}
+    return packed.record(OntologyPart, **sizes, **release._asdict()), packed
 
 
-def stored_selection(model: Path, part: OntologyPart) -> Selection:
+def stored_selection(locate: Locator, part: OntologyPart) -> Selection:
     record = part.inline.get("selection")
-    return Selection.from_dict(
-        record or json.loads((checked_part(model, part) / "selection.json").read_bytes())
-    )
+    return Selection.from_dict(record or json.loads((locate(part) / "selection.json").read_bytes()))
 
 
 def pack_learned(

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,17 +10,15 @@ from crmt.components.context import TrainingContext
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.runs import join_folds
 from crmt.corpora.corpus import Corpus
-from crmt.document import Document
+from crmt.document import NO_ID, Document
 from crmt.errors import CrmtError
 from crmt.executor import peak_memory
-from crmt.jit.types import Array
+from crmt.jit.types import Array, Records
 from crmt.model.folder import Packed
 from crmt.model.manifest import SetEntry
-from crmt.ontology.hierarchy import Hierarchy
+from crmt.ontology.changes import only_concepts
 from crmt.ontology.index import Index
-from crmt.ontology.lexicon import SHARED
-from crmt.ontology.terms import Ontology
-from crmt.ontology.vocabulary import Release
+from crmt.ontology.memory import remembered_concepts
 from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe
 from crmt.training.parts import pack_learned, pack_ontology
@@ -51,21 +49,24 @@ class SetTraining:
     trained_concepts_only: bool = False
     readings: Mapping[str, Mapping[int, Array]] = field(default_factory=dict)
     """For each set, the held-out folds as an encoder read them."""
+    marks: Mapping[str, Mapping[str, Records]] = field(default_factory=dict)
+    """For each set, the mentions in its documents of the sets that it reads."""
+
+    def recipe_of(self, name: str) -> Recipe:
+        return self.recipe.with_defaults(self.corpus.rules(name).settings)
 
     def __call__(self, name: str) -> Trained:
         started, cpu_started = time.monotonic(), time.process_time()
         documents = self.corpus.documents(name, self.ids)
         vocabulary = self.corpus.vocabulary(name)
-        if self.trained_concepts_only:
-            ontology = vocabulary.concepts()
-            index = _index_of_mentioned(ontology, documents)
-            release = Release(ontology.version, ontology.checksum)
-        else:
-            index, release = vocabulary.index()
-        ontology_part, indexed = pack_ontology(name, index, release, vocabulary.selection)
-        ontology_part.trained_concepts_only = self.trained_concepts_only
+        index, release = vocabulary.index()
         recogniser = self.fit(name, documents, index)
-        learned_part, learned = pack_learned(name, recogniser, self.recipe, self.ids)
+        ids = [document.id for document in documents]
+        learned_part, learned = pack_learned(name, recogniser, self.recipe_of(name), ids)
+        learned_part.reads = self.corpus.rules(name).reads
+        if self.trained_concepts_only:
+            index = only_concepts(index, remembered_concepts(recogniser.lexicons.memory, index))
+        ontology_part, indexed = pack_ontology(name, index, release, vocabulary.selection)
         seconds, cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
         return Trained(
             SetEntry(learned=learned_part, ontology=ontology_part),
@@ -75,40 +76,46 @@ class SetTraining:
 
     def fit(self, name: str, documents: Sequence[Document], index: Index) -> Recogniser:
         require_annotations(name, documents)
+        rules = self.corpus.rules(name)
+        if rules.other_release and not rules.species:
+            documents = with_current_ids(documents, index)
         data = TrainingSet.of(name, documents, index)
-        data = replace(data, treebank=self.corpus.treebank(each.id for each in documents))
+        data = replace(
+            data,
+            treebank=self.corpus.treebank(each.id for each in documents),
+            rules=rules,
+        )
+        data.batch.mentions.update(self.marks.get(name, {}))
         if self.recipe.encoder:
             reading = join_folds(self.readings[name], data.batch)
             data = replace(data, head=lambda batch: reading)
         try:
-            return Recogniser.fit(data, self.recipe, self.context)
+            return Recogniser.fit(data, self.recipe_of(name), self.context)
         except CrmtError as error:
             raise CrmtError(f"{name}: {error}") from error
+
+
+def with_current_ids(documents: Sequence[Document], index: Index) -> list[Document]:
+    """An id that the vocabulary has replaced, as MeSH does when a supplementary record becomes a
+    descriptor, gives way to the one concept that its mentions name."""
+    named: dict[str, set[int]] = defaultdict(set)
+    for text, concept in {(m.text, m.concept) for each in documents for m in each.mentions}:
+        if concept != NO_ID and index.number_of(concept) < 0 and not text.isupper():
+            named[concept] |= {number for distance, number in index.search(text) if not distance}
+    ids = index.concepts["id"]
+    current = {old: ids[min(new)].as_py() for old, new in named.items() if len(new) == 1}
+    return [
+        replace(
+            document,
+            mentions=tuple(
+                replace(each, concept=current.get(each.concept, each.concept))
+                for each in document.mentions
+            ),
+        )
+        for document in documents
+    ]
 
 
 def require_annotations(name: str, documents: Sequence[Document]) -> None:
     if not any(document.mentions for document in documents):
         raise CrmtError(f"the training documents have no {name} annotation. Choose others.")
-
-
-def _index_of_mentioned(ontology: Ontology, documents: Sequence[Document]) -> Index:
-    """This concept list comes from the labels, so a document is blind to what it alone adds."""
-    mentioned_in: dict[str, set[int]] = defaultdict(set)
-    for number, document in enumerate(documents):
-        for mention in document.mentions:
-            mentioned_in[mention.concept].add(number)
-    sources = {concept: min(s) if len(s) == 1 else SHARED for concept, s in mentioned_in.items()}
-    hierarchy = Hierarchy(ontology)
-    terms = {
-        concept: replace(term, parents=_kept_ancestors(hierarchy, concept, sources))
-        for concept, term in ontology.terms.items()
-        if concept in sources
-    }
-    return Index.build(replace(ontology, terms=terms), sources)
-
-
-def _kept_ancestors(hierarchy: Hierarchy, concept: str, kept: Container[str]) -> tuple[str, ...]:
-    """The nearest ancestors that are kept, which stand in for the parents."""
-    above = [one for one in hierarchy.ancestors(concept) if one in kept and one != concept]
-    further = {far for one in above for far in hierarchy.ancestors(one) if far != one}
-    return tuple(one for one in above if one not in further)

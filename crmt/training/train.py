@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from crmt import __version__
@@ -11,21 +12,28 @@ from crmt.components.context import TrainingContext
 from crmt.components.neural.extra import require_neural
 from crmt.components.training_set import Gold, corpus_fingerprint
 from crmt.components.transformer.runs import run_fingerprint
+from crmt.corpora.collection import Collection
 from crmt.corpora.corpus import Corpus
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.executor import Executor, Loop
-from crmt.model.folder import updating
-from crmt.model.manifest import Part
+from crmt.jit.types import Records
+from crmt.model.folder import ModelUpdate, updating
+from crmt.model.manifest import LearnedPart, Part, SetEntry
 from crmt.pipeline.annotator import Annotator, load
+from crmt.pipeline.loading import load_set
 from crmt.recipes.recipe import Recipe, read_recipe
+from crmt.sets import in_reading_order
 from crmt.storage.checksums import fingerprint
+from crmt.text.batch import Batch
 from crmt.training.encoders import encoder_groups, tune_encoders
 from crmt.training.set_training import Cost, SetTraining, Trained, require_annotations
 
 __all__ = ["Cost", "cross_validate", "train"]
 
 logger = logging.getLogger(__name__)
+
+_FAR_FEWER = 2
 
 
 def train(
@@ -41,31 +49,85 @@ def train(
 ) -> list[Cost]:
     """Train the sets that the model lacks as they would now be, and put them in all at once.
 
-    Its other sets are kept. If a set fails, those that were finished by then are still put in.
+    Its other sets are kept. After a failure or an interruption, the finished sets are still put in.
     """
     training = _prepare(corpus, recipe, documents, checkpoints)
     training = replace(training, trained_concepts_only=trained_concepts_only)
     costs: list[Cost] = []
     failure = None
     with updating(model) as update:
-        gold = {name: corpus.documents(name, training.ids) for name in sets}
-        fingerprints = _fingerprints(training, gold)
-        if current := [name for name in sets if update.holds(name, fingerprints[name])]:
-            logger.info("up to date already: %s", ", ".join(current))
-        # The slowest first, so that no core waits for one at the end.
-        due = [name for name in sets if name not in current]
-        due.sort(key=lambda name: -corpus.vocabulary(name).size)
         try:
-            for entry, parts, cost in _train_sets(training, gold, due, executor or Loop()):
-                entry.fingerprint = fingerprints[cost.name]
-                update.put(cost.name, entry, *parts)
-                costs.append(cost)
-                logger.info("%s took %.0f s (%d of %d)", *cost[:2], len(costs), len(due))
-        except Exception as error:
+            for wave in _waves(corpus, sets, update):
+                costs += _train_wave(training, wave, update, executor or Loop())
+        except BaseException as error:
             failure = error
     if failure:
+        if update.sets:
+            logger.info("the model keeps the sets that were finished: %s", ", ".join(update.sets))
         raise failure
     return costs
+
+
+def _waves(corpus: Corpus, sets: Sequence[str], update: ModelUpdate) -> Iterator[list[str]]:
+    """The sets in groups, each after those that it reads. One that the model lacks is added."""
+    lacking = {name for name in corpus.sets if name in sets or not update.entry(name)}
+    names = in_reading_order(sets, {name: corpus.rules(name).reads for name in lacking})
+    while names:
+        wave = [name for name in names if set(names).isdisjoint(corpus.rules(name).reads)]
+        names = [name for name in names if name not in wave]
+        yield wave
+
+
+def _train_wave(
+    training: SetTraining, names: Sequence[str], update: ModelUpdate, executor: Executor
+) -> Iterator[Cost]:
+    corpus = training.corpus
+    gold = {name: corpus.documents(name, training.ids) for name in names}
+    if (encoder := training.recipe.encoder) and len({len(own) for own in gold.values()}) > 1:
+        # Only sets that have the same texts can share an encoder.
+        apart = {"encoder": encoder.model_copy(update={"shared": False})}
+        training = replace(training, recipe=training.recipe.model_copy(update=apart))
+    fingerprints = _fingerprints(training, gold, update)
+    if current := [name for name in names if update.holds(name, fingerprints[name])]:
+        logger.info("up to date already: %s", ", ".join(current))
+    # The slowest first, so that no core waits for one at the end.
+    due = sorted(set(names) - set(current), key=lambda name: (-corpus.vocabulary(name).size, name))
+    for name in due:
+        _warn_of_loss(name, update.entry(name), len(gold[name]))
+    marks = {name: read_marks(corpus.rules(name).reads, gold[name], update) for name in due}
+    trained = _train_sets(replace(training, marks=marks), gold, due, executor)
+    for number, (entry, parts, cost) in enumerate(trained, start=1):
+        entry.fingerprint = fingerprints[cost.name]
+        update.put(cost.name, entry, *parts)
+        logger.info("%s took %.0f s (%d of %d)", *cost[:2], number, len(due))
+        yield cost
+
+
+def _warn_of_loss(name: str, old: SetEntry | None, documents: int) -> None:
+    if old and documents * _FAR_FEWER <= len(old.learned.documents):
+        logger.warning(
+            "%s was trained on %d documents, and is about to be replaced by one trained on %d. "
+            "To keep what it has learned, press Ctrl-C, and run the command with --add.",
+            *(name, len(old.learned.documents), documents),
+        )
+
+
+def read_marks(
+    reads: Sequence[str], documents: Sequence[Document], update: ModelUpdate
+) -> dict[str, Records]:
+    """The mentions in the documents of the model's sets that another reads."""
+    entries = {name: entry for name in reads if (entry := update.entry(name))}
+    if not entries:
+        return {}
+    batch = Batch([document.text for document in documents])
+    for name, entry in entries.items():
+        head = None
+        if entry.encoder:
+            from crmt.components.transformer.reader import Reader
+
+            (head,) = Reader(update.folder_of(entry.encoder), [name]).heads()
+        load_set(update.folder_of, entry, head).mark(batch, name)
+    return batch.mentions
 
 
 def _prepare(
@@ -75,11 +137,13 @@ def _prepare(
     if recipe.is_neural:
         require_neural("this recipe")
     ids = tuple(corpus.training_ids if documents is None else documents)
+    if isinstance(corpus, Collection):
+        corpus.check_training(documents)
     context = TrainingContext(recipe.seed, checkpoints and checkpoints.resolve())
     return SetTraining(corpus, ids, recipe, context)
 
 
-def _fingerprints(training: SetTraining, gold: Gold) -> dict[str, str]:
+def _fingerprints(training: SetTraining, gold: Gold, update: ModelUpdate) -> dict[str, str]:
     """Of all that each set is made from. Those that share an encoder depend on each other."""
     corpus, recipe = training.corpus, training.recipe
     encoders: dict[str, str] = {}
@@ -90,11 +154,13 @@ def _fingerprints(training: SetTraining, gold: Gold) -> dict[str, str]:
     fingerprints = {}
     for name, documents in gold.items():
         require_annotations(name, documents)
-        ontology = corpus.vocabulary(name).checksum
+        vocabulary, rules = corpus.vocabulary(name), corpus.rules(name)
+        read = [entry.parts for other in rules.reads if (entry := update.entry(other))]
         fingerprints[name] = fingerprint(
             (__version__, recipe, recipe.file_stamps(), encoders.get(name)),
-            (training.ids, corpus_fingerprint(documents)),
-            (ontology, corpus.vocabulary(name).selection.to_dict(), training.trained_concepts_only),
+            (LearnedPart.NEWEST, rules, read),
+            ([document.id for document in documents], corpus_fingerprint(documents)),
+            (vocabulary.checksum, vocabulary.selection.to_dict(), training.trained_concepts_only),
         )
     return fingerprints
 
@@ -104,7 +170,8 @@ def _train_sets(
 ) -> Iterator[Trained]:
     if not due:
         return
-    logger.info("training %s on %d documents", ", ".join(due), len(training.ids))
+    for count, names in groupby(due, lambda name: len(gold[name])):
+        logger.info("training %s on %d documents", ", ".join(names), count)
     recipe = training.recipe
     if recipe.is_ensemble:
         context = replace(training.context, executor=executor)

@@ -192,7 +192,7 @@ def test_json_stands_in_for_missing_obo(server, tmp_path):
 
 
 def test_mistyped_names_and_addresses(server, tmp_path):
-    with pytest.raises(CrmtError, match="Say craft, pubmed or"):
+    with pytest.raises(CrmtError, match="Say craft, general, pubmed or"):
         fetch_ontology("../doid", tmp_path, base_url=server.url)
     with pytest.raises(CrmtError, match="not an http"):
         fetch_ontology("doid", tmp_path, base_url="no-scheme")

@@ -1,5 +1,5 @@
 from crmt import Document, Mention
-from crmt.components.matches import MEMORY, NAMES, MatchLimits, token_codes
+from crmt.components.matches import MEMORY, MatchLimits, token_codes
 from crmt.ontology.terms import Ontology, Term
 from tests.training_sets import make_training_set
 
@@ -26,9 +26,3 @@ def test_a_training_document_does_not_see_wordings_that_only_it_has():
     data = make_training_set(documents, ONTOLOGY)
     assert matched(data, MEMORY) == [False, True, True, True]
     assert matched(data, MEMORY, cross_fit=False) == [True, True, True, True]
-
-
-def test_nor_the_names_of_concepts_that_only_it_put_into_the_starter():
-    documents = [document("platelet", "X:2"), document("platelet"), document("neuron", "X:1")]
-    data = make_training_set(documents, ONTOLOGY, {"X:2": 0})
-    assert matched(data, NAMES) == [False, True, True]

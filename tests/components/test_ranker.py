@@ -7,6 +7,7 @@ from crmt.components.context import TrainingContext
 from crmt.components.ranker.features import gather_candidates
 from crmt.components.ranker.linker import Ranker
 from crmt.components.ranker.settings import RankerSettings
+from crmt.components.ranker.setup import Setup
 from crmt.components.spans import gold_spans, whole_spans
 from crmt.components.stored import StoredPart
 from crmt.document import Document, Mention
@@ -47,6 +48,7 @@ def test_a_sign_alone_is_linked_from_memory():
         whole_spans(tokens, tokens + 1),
         data.index,
         data.lexicons._replace(cross_fit=False),
+        Setup(),
     )
     null = data.index.number_of("X:4")
     assert pool.candidates[["span", "concept"]].tolist() == [(0, null), (2, null)]
@@ -54,7 +56,7 @@ def test_a_sign_alone_is_linked_from_memory():
 
 def test_a_gap_is_told_of_the_names_around_it():
     data, spans = coordinated_lesson(1)
-    features = gather_candidates(data.batch, spans, data.index, data.lexicons).features
+    features = gather_candidates(data.batch, spans, data.index, data.lexicons, Setup()).features
     gapped = features[features["gap_size"] > 0]
     assert gapped[["last_shared", "last_alone"]].tolist() == [(1, 0), (0, 1)]
 

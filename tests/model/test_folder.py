@@ -118,10 +118,9 @@ def test_training_again_gives_the_same_model_and_mends_a_damaged_one(model, toy_
 
 
 @pytest.mark.parametrize("name", ["model", "new"])
-def test_a_failure_after_one_set_leaves_no_trace(model, toy_craft, name):
-    class FailsAfterOne:
+def test_an_interruption_before_any_set_is_finished_leaves_no_trace(model, toy_craft, name):
+    class Interrupted:
         def map(self, function, items):
-            yield function(items[0])
             raise KeyboardInterrupt
 
     corpus, before = open_corpus(toy_craft), snapshot(model.parent)
@@ -131,7 +130,7 @@ def test_a_failure_after_one_set_leaves_no_trace(model, toy_craft, name):
             model.parent / name,
             sets=corpus.sets,
             documents=corpus.training_ids[:4],
-            executor=FailsAfterOne(),
+            executor=Interrupted(),
         )
     assert snapshot(model.parent) == before
     assert [path.name for path in model.parent.iterdir()] == ["model"]

@@ -13,6 +13,7 @@ from crmt.jit.types import Array, Ints, Keys, Mask, Records
 from crmt.ontology.lexicon import BAG, SPELLED
 from crmt.text.batch import Batch
 from crmt.text.phrases import add_word
+from crmt.text.runs import USUAL_NAME
 from crmt.text.tokens import GLUED
 from crmt.text.words import STOP
 
@@ -71,7 +72,7 @@ def _longer(batch: Batch, lexicon: Table) -> Iterator[tuple[Array, ...]]:
     tokens, words, runs = batch.tokens, batch.words, batch.runs
     known = known_words(words, lexicon)
     runs = runs[runs["is_glued"] | known[runs["first_word"]] & known[runs["second_word"]]]
-    starts, limits = runs["start"], runs["limit"]
+    starts, limits = runs["start"], np.minimum(runs["limit"], runs["start"] + USUAL_NAME)
     keys, all_known = _keys_of(words, runs["first_word"]), known[runs["first_word"]]
     is_glued, length = np.ones(len(runs), bool), 1
     while len(starts):

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from crmt.components.frequencies import level_of
 from crmt.components.matches import CHANNEL_NAMES, CHANNELS
 from crmt.components.spans import SPAN
 from crmt.jit.compiler import kernel, step, tiny_step
@@ -26,9 +27,11 @@ WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (2 * WORD_REACH + 1, 2))])
 WORD_FEATURE_NAMES = (
     *("stem", "shape", "ending", "vocabulary", "headword", "partner"),
     *("folded", "cased", "core", "short_ending", "long_ending", "opening"),
+    *("frequency", "size"),
 )
 STEM, SHAPE, ENDING, VOCABULARY, HEADWORD, PARTNER = range(6)
 FOLDED, CASED, CORE, SHORT_ENDING, LONG_ENDING, OPENING = range(6, 12)
+FREQUENCY, SIZE = range(12, 14)
 WORD_FEATURES = len(WORD_FEATURE_NAMES)
 _SMALLEST = 1e-100
 
@@ -66,7 +69,7 @@ class Chain(NamedTuple):
 
 
 @kernel
-def word_features(words: Records, familiarity: Keys, salts: Ints) -> Keys:
+def word_features(words: Records, familiarity: Keys, frequencies: Table, salts: Ints) -> Keys:
     """The keys of each word's features, each hashed with its salt; 0 where it lacks one."""
     keys = np.zeros((len(words), WORD_FEATURES), np.uint64)
     for w in range(len(words)):
@@ -80,8 +83,13 @@ def word_features(words: Records, familiarity: Keys, salts: Ints) -> Keys:
         values[CORE] = words[word["core"]]["stem"] if word["core"] >= 0 else NO_KEY
         values[SHORT_ENDING], values[LONG_ENDING] = word["affixes"][0], word["affixes"][2]
         values[OPENING] = word["affixes"][3]
+        levels = 16 * level_of(frequencies, word["folded"]) + level_of(frequencies, word["cased"])
+        values[FREQUENCY] = 1 + levels // 32 * 32 + levels % 16 // 3 * 4 + word["case"]
+        values[SIZE] = 1 + 4 * min(word["length"], 14) + word["case"]
         for feature in range(WORD_FEATURES):
-            if values[feature] != NO_KEY:
+            if salts[feature] < 0:
+                values[feature] = NO_KEY
+            elif values[feature] != NO_KEY:
                 values[feature] = combine(values[feature], np.uint64(salts[feature]))
     return keys
 

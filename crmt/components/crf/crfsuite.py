@@ -15,7 +15,7 @@ from crmt.jit.types import Floats, Ints, Keys, Mask, Records
 from crmt.text.tokens import Tokens
 
 # The word features that count at each distance from the tag.
-_NEAR = (chain.STEM, chain.SHAPE, chain.ENDING, chain.VOCABULARY, chain.HEADWORD)
+_NEAR = (chain.STEM, chain.SHAPE, chain.ENDING, chain.VOCABULARY, chain.HEADWORD, chain.FREQUENCY)
 _FEATURES_AT = {-2: (chain.STEM,), -1: _NEAR, 0: range(chain.WORD_FEATURES), 1: _NEAR}
 _FEATURES_AT[2] = _FEATURES_AT[-2]
 _IMPOSSIBLE = -30.0

@@ -1,6 +1,6 @@
 """The default detector: a CRF over word, shape and dictionary features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -17,6 +17,7 @@ from crmt.components.crf.chain import (
     Chain,
     word_features,
 )
+from crmt.components.frequencies import load_frequencies, packaged_frequencies, save_frequencies
 from crmt.components.matches import (
     CHANNEL_NAMES,
     MEMORY,
@@ -27,6 +28,7 @@ from crmt.components.matches import (
 )
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
+from crmt.jit.tables import Table
 from crmt.jit.types import Ints, Keys, Mask, Records
 from crmt.ontology.memory import Lexicons
 from crmt.settings import ComponentSettings
@@ -44,17 +46,19 @@ class FastCrfSettings(ComponentSettings):
     background: float = Field(default=0.2, gt=0, le=1)
 
 
-class Encoding(NamedTuple):
+@dataclass(frozen=True)
+class Encoding:
     """How text becomes a CRF's features."""
 
     limits: MatchLimits = MatchLimits()
     salts: tuple[int, ...] = tuple(range(WORD_FEATURES))
     """Each word feature's position in the list that the CRF was trained with."""
+    frequencies: Table = field(default_factory=packaged_frequencies)
 
     def __call__(self, batch: Batch, lexicons: Lexicons) -> tuple[Keys, Ints]:
         """The features of each word, and the codes of each token."""
         familiar = familiarity(batch.words, lexicons.names, self.limits)
-        features = word_features(batch.words, familiar, np.array(self.salts))
+        features = word_features(batch.words, familiar, self.frequencies, np.array(self.salts))
         return features, token_codes(batch, lexicons, self.limits)
 
 
@@ -67,7 +71,7 @@ class SpanLimits(NamedTuple):
 @dataclass(frozen=True)
 class FastCrf:
     chain: Chain
-    encoding: Encoding = Encoding()
+    encoding: Encoding = field(default_factory=Encoding)
     limits: SpanLimits = SpanLimits()
 
     @classmethod
@@ -103,6 +107,7 @@ class FastCrf:
     def save(self, folder: Path) -> None:
         self.chain.save(folder)
         self.encoding.limits.save(folder)
+        save_frequencies(folder, self.encoding.frequencies)
         names = {"features": WORD_FEATURE_NAMES, "channels": CHANNEL_NAMES}
         save_record(folder, "chain", names | {"limits": self.limits._asdict()})
 
@@ -114,7 +119,11 @@ class FastCrf:
         part.require(record["limits"], SpanLimits._fields)
         return cls(
             Chain.load(part.folder, record["channels"]),
-            Encoding(MatchLimits.load(part), positions(WORD_FEATURE_NAMES, record["features"])),
+            Encoding(
+                MatchLimits.load(part),
+                positions(WORD_FEATURE_NAMES, record["features"]),
+                load_frequencies(part),
+            ),
             SpanLimits(**record["limits"]),
         )
 

@@ -18,7 +18,8 @@ from crmt.components.ranker.features import (
 )
 from crmt.components.ranker.forest import DEPTH, TREE, Calibration, Forests, compile_forest
 from crmt.components.ranker.labels import grade
-from crmt.components.ranker.settings import Limits, RankerSettings
+from crmt.components.ranker.settings import RankerSettings
+from crmt.components.ranker.setup import Setup
 from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.tables import Table, read_only
@@ -50,28 +51,37 @@ class Examples(NamedTuple):
         return np.split(np.argsort(self.documents, kind="stable"), ends[:-1])
 
 
-def make_examples(data: TrainingSet, spans: Records, *, cross_fit: bool) -> Examples:
+def make_examples(data: TrainingSet, spans: Records, setup: Setup, *, cross_fit: bool) -> Examples:
     lexicons = data.lexicons._replace(cross_fit=cross_fit)
-    pool = gather_candidates(data.batch, spans, data.index, lexicons)
+    pool = gather_candidates(data.batch, spans, data.index, lexicons, setup)
+    labels = grade(data, pool, setup)
+    known = ~np.isnan(labels)
+    pool = pool.only(known)
     starts = pool.spans["start"][pool.candidates["span"]]
-    return Examples(pool, grade(data, pool), data.batch.tokens["document"][starts])
+    return Examples(pool, labels[known], data.batch.tokens["document"][starts])
+
+
+def count_documents(data: TrainingSet, spans: Records, setup: Setup) -> list[Table]:
+    """Each document's share of the counts."""
+    examples = make_examples(data, spans, setup, cross_fit=False)
+    return [
+        count_hits(examples.pool.count_keys[own], examples.labels[own])
+        for own in examples.by_document(len(data.batch))
+    ]
 
 
 def fit_ranker(
     data: TrainingSet,
+    setup: Setup,
     settings: RankerSettings,
     seed: int,
     extra: ExtraFeatures | None = None,
 ) -> tuple[Table, Forests, Calibration]:
     spans = data.detected
     assert spans is not None
-    everything = make_examples(data, spans, cross_fit=False)
-    shares = [
-        count_hits(everything.pool.count_keys[own], everything.labels[own])
-        for own in everything.by_document(len(data.batch))
-    ]
+    shares = count_documents(data, spans, setup)
     totals = merge_counts(shares)
-    examples = make_examples(data, spans, cross_fit=True)
+    examples = make_examples(data, spans, setup, cross_fit=True)
     if not examples.labels.any():
         raise CrmtError(
             "there is nothing to learn from: no annotation both is among the detector's spans and "
@@ -83,7 +93,7 @@ def fit_ranker(
     for own, share in zip(examples.by_document(len(data.batch)), shares, strict=True):
         counts[own] -= read_counts(share, keys[own])
     # What rounding leaves of a document's own share would give its labels away.
-    enter_counts(counts.round(2).clip(0), examples.pool, Limits())
+    enter_counts(counts.round(2).clip(0), examples.pool, setup.limits)
     if extra:
         pool = examples.pool._replace(extra_features=extra(examples.pool))
         examples = examples._replace(pool=pool)
@@ -95,6 +105,8 @@ def fit_trees(
 ) -> tuple[Forests, Calibration]:
     """Boost trees on complete features, and calibrate them on groups that they did not see."""
     rows = np.concatenate([each.pool.rows for each in examples])
+    if settings.features:
+        rows[:, : len(FEATURES)] *= np.isin(list(FEATURES), settings.features)
     labels = np.concatenate([each.labels for each in examples])
     weights = np.concatenate([each.weights for each in examples])
     sums = np.full(len(rows), -np.inf)
@@ -112,8 +124,8 @@ def _fit_forests(
     rows: Floats, labels: Floats, weights: Floats, settings: RankerSettings, seed: int
 ) -> Forests:
     def forest(own: Mask) -> Records:
-        booster = _boost(rows[own], labels[own], weights[own], settings, seed)
-        return compile_forest(booster.dump_model())
+        signs = [*FEATURES.values(), *[1] * (rows.shape[1] - len(FEATURES))]
+        return boost(rows[own], labels[own], weights[own], signs, settings, seed)
 
     is_gapped = has_gap(rows)
     if min(labels[is_gapped].sum(), labels[~is_gapped].sum()) < _FEWEST_FOR_A_FOREST:
@@ -121,9 +133,15 @@ def _fit_forests(
     return Forests(forest(~is_gapped), forest(is_gapped))
 
 
-def _boost(
-    rows: Floats, labels: Floats, weights: Floats, settings: RankerSettings, seed: int
-) -> lightgbm.Booster:
+def boost(
+    rows: Floats,
+    labels: Floats,
+    weights: Floats,
+    signs: Sequence[int],
+    settings: RankerSettings,
+    seed: int,
+) -> Records:
+    """TREE records. `signs` has the direction of each column's effect, or 0."""
     parameters: dict[str, Any] = {
         "objective": "cross_entropy",
         "learning_rate": settings.learning_rate,
@@ -135,7 +153,7 @@ def _boost(
         "lambda_l2": min(10, len(rows) / 200),
         "feature_fraction": 0.5,
         "max_bin": 63,
-        "monotone_constraints": [*FEATURES.values(), *[1] * (rows.shape[1] - len(FEATURES))],
+        "monotone_constraints": signs,
         "use_missing": False,
         "seed": seed,
         "deterministic": True,
@@ -143,9 +161,8 @@ def _boost(
         "num_threads": 1,
         "verbose": -1,
     }
-    return lightgbm.train(
-        parameters, lightgbm.Dataset(rows, labels, weight=weights), settings.trees
-    )
+    examples = lightgbm.Dataset(rows, labels.astype(np.float32), weight=weights)
+    return compile_forest(lightgbm.train(parameters, examples, settings.trees).dump_model())
 
 
 def _platt(sums: Floats, labels: Floats) -> tuple[float, float]:

@@ -23,6 +23,7 @@ CANDIDATE = np.dtype(
         ("span", "i4"),
         ("concept", "i4"),
         ("fits", "u1", (4,)),  # by route
+        ("votes", "u2", (2,)),  # the names, and the wordings from training, that lead to it
         # The rest describes the closest fit.
         ("missing", "u4"),  # the stem of the name's word that the text lacks
         ("extra", "u4"),  # and the reverse
@@ -79,6 +80,7 @@ def _note(found: Records, count: int, entry: Record, route: int, fit: int, extra
         return count
     candidate = found[k]
     candidate["concept"] = entry["concept"]
+    candidate["votes"][route % 2] += 1
     if route in (NAME, OTHER_NAME) and fit > max(
         candidate["fits"][NAME], candidate["fits"][OTHER_NAME]
     ):
@@ -173,9 +175,10 @@ def _candidates_of(
             by_memory |= found[k]["fits"][route + 1] >= LOOSE
         if may_guess and not by_name and 0 < size <= len(bags):
             # A remembered wording is still tried as part of a name, but no word of it is dropped.
+            room = found[: max(count, limits.most_candidates_to_guess)]
             own = bags[: 0 if by_memory else size]
-            count = _near(lexicons.memory, phrase.bag, own, held_out, route + 1, found, count)
-            count = _near(lexicons.names, phrase.bag, own, held_out, route, found, count)
+            count = _near(lexicons.memory, phrase.bag, own, held_out, route + 1, room, count)
+            count = _near(lexicons.names, phrase.bag, own, held_out, route, room, count)
     return count
 
 

@@ -20,6 +20,7 @@ COUNTS = (
     "next",  # any concept, before this word
     "opening",  # any span with a gap that starts with this word
     "pattern",  # any gap with these stop words and signs
+    "category",  # any concept of this category, such as a rank or a branch of MeSH
 )
 FEATURES = {
     # The detector's view of the span
@@ -45,11 +46,16 @@ FEATURES = {
     "first_size": 0,  # the tokens before the gap
     "role": 0,  # whether it is an abbreviation's short form, long form, or part of one
     "other_form_coverage": 0,  # of that abbreviation's other form
+    "is_part": 0,  # whether it is one item of a detected list
+    "frequency": 0,  # how common its rarest word is in PubMed, in lower case
+    "own_frequency": 0,  # and as it is written
     # How it fits the concept
     "name_fit": 1,  # to a name in the vocabulary
     "memory_fit": 1,  # to a wording from training
     "other_form_name_fit": 1,  # to a name, with abbreviations in their other form
     "other_form_memory_fit": 1,  # to a wording, with abbreviations in their other form
+    "name_votes": 0,  # how many of its names the span leads to
+    "memory_votes": 1,  # and how many of its wordings from training
     "scope": 0,  # the kind of name, from a related synonym to the preferred one
     "name_is_lower": 0,  # whether the name has no capitals
     "missing_is_used": 1,  # whether the document has the name's word that the span lacks
@@ -75,6 +81,10 @@ FEATURES = {
     "wording_mean": 1,  # their mean probability
     "wording_count": 0,  # their number
     "concept_elsewhere": 1,  # the highest probability of the concept in other words
+    "concept_support": 1,  # the summed probability of all the spans that name the concept
+    "species_share": 1,  # for a gene: of the species mentioned, the share that have it
+    "has_prior_species": 0,  # whether the prior species has it
+    "other_set": -1,  # the score of a mention over all of it, in a set that this one reads
     # The training documents: for each count, the share of hits and how much it rests on
     **{f"{count}_{part}": sign for count in COUNTS for part, sign in (("rate", 1), ("weight", 0))},
     "rate_lead": 1,  # `stems_rate`, less the best among the span's candidates
@@ -91,3 +101,4 @@ HEAD_FEATURES = (
     "head_concept",  # its tokens have this concept
     "head_other_concept",  # they have another, negated
 )
+COLUMNS = (*FEATURES, *HEAD_FEATURES)

@@ -1,10 +1,11 @@
 """Computing the features of `feature_table` for each candidate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from crmt.components.frequencies import level_of
 from crmt.components.ranker.candidates import (
     MEMORY,
     NAME,
@@ -14,11 +15,14 @@ from crmt.components.ranker.candidates import (
     find_candidates,
 )
 from crmt.components.ranker.feature_table import COUNTS, FEATURE_ROW, FEATURES
-from crmt.components.ranker.gaps import describe_gap, describe_neighbours, gap_pattern
+from crmt.components.ranker.gaps import describe_gap, describe_neighbours, gap_pattern, in_list
+from crmt.components.ranker.orthologues import describe_species, merge_orthologues
 from crmt.components.ranker.proposals import propose_spans
 from crmt.components.ranker.settings import Limits
+from crmt.components.ranker.setup import Setup
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
+from crmt.jit.tables import Table
 from crmt.jit.types import Floats, Ints, Key, Keys, Mask, Record, Records
 from crmt.ontology.index import Index
 from crmt.ontology.memory import Lexicons
@@ -42,6 +46,11 @@ class CandidatePool(NamedTuple):
     """A row for each candidate, and a column for each count."""
     extra_features: Floats | None = None
     """More columns, from outside the ranker."""
+
+    def only(self, kept: Mask) -> "CandidatePool":
+        return CandidatePool(
+            self.spans, self.candidates[kept], self.features[kept], self.count_keys[kept]
+        )
 
     @property
     def rows(self) -> Floats:
@@ -87,18 +96,15 @@ def _enter_counts(counts: Floats, candidates: Records, rows: Floats, limits: Lim
 
 
 def gather_candidates(
-    batch: Batch,
-    detected: Records,
-    index: Index,
-    lexicons: Lexicons,
-    limits: Limits = Limits(),
-    salts: Sequence[int] = range(len(COUNTS)),
+    batch: Batch, detected: Records, index: Index, lexicons: Lexicons, setup: Setup
 ) -> CandidatePool:
-    """`salts` has the number that each count's keys are hashed with."""
-    arrays = batch.arrays
-    spans = propose_spans(arrays, detected, lexicons, limits)
+    arrays, limits, taxa = batch.arrays, setup.limits, setup.taxa
+    spans, is_part = propose_spans(batch, detected, lexicons, limits)
     candidates, wordings = find_candidates(arrays, batch.forms, lexicons, spans, limits)
-    traits = index.traits[candidates["concept"]]
+    if taxa:
+        candidates = merge_orthologues(candidates, taxa.first_orthologue)
+    concepts, own = candidates["concept"], candidates["span"]
+    traits = index.traits[concepts]
     features = np.zeros(len(candidates), FEATURE_ROW)
     _describe_spans(arrays, batch.forms, detected, spans, wordings, candidates, features)
     _describe_fits(candidates, traits, features)
@@ -107,11 +113,56 @@ def gather_candidates(
     documents = batch.tokens["document"][spans["start"]]
     _describe_documents(documents, spans, wordings, candidates, features)
     features["wording_count"] = features["wording_count"].clip(max=limits.most_repeats)
+    features["is_part"] = is_part[own]
     partial = np.flatnonzero(candidates["missing"])
-    used = batch.uses(documents[candidates["span"][partial]], candidates["missing"][partial])
+    used = batch.uses(documents[own[partial]], candidates["missing"][partial])
     features["missing_is_used"][partial] = np.where(used, 1, -1)
-    keys = _count_keys(arrays, spans, wordings, candidates, traits["key"].copy(), np.array(salts))
-    return CandidatePool(spans, candidates, features, keys)
+    if len(setup.frequencies.entries):
+        levels = _rarest_words(arrays, spans, setup.frequencies)[own]
+        features["frequency"], features["own_frequency"] = levels.T
+    if batch.mentions:
+        marks = np.concatenate(list(batch.mentions.values()))
+        features["other_set"] = _covering_scores(len(batch.tokens), spans, marks)[own]
+    if taxa:
+        describe_species(batch, taxa, documents[own], concepts, features)
+    keys = taxa.symbol_keys(concepts) if taxa else traits["key"].copy()
+    categories = index.keys_of("category", concepts)
+    salts = np.array(setup.salts)
+    count_keys = _count_keys(arrays, spans, wordings, candidates, keys, categories, salts)
+    pool = CandidatePool(spans, candidates, features, count_keys)
+    return (
+        pool.only(~has_gap(as_matrix(features)) | in_list(features))
+        if limits.gaps_in_lists_only
+        else pool
+    )
+
+
+@kernel
+def _rarest_words(arrays: Tokens, spans: Records, frequencies: Table) -> Ints:
+    """Each span's lowest `word_levels`. A number is as rare as can be, and so is "IL-6"."""
+    levels = np.full((len(spans), 2), 255, np.uint8)
+    for s in range(len(spans)):
+        span = spans[s]
+        for i in range(span["start"], span["end"]):
+            token = arrays.tokens[i]
+            if token["kind"] <= STOP and not span["gap_start"] <= i < span["gap_end"]:
+                word = arrays.words[token["word"]]
+                levels[s, 0] = min(levels[s, 0], level_of(frequencies, word["folded"]))
+                levels[s, 1] = min(levels[s, 1], level_of(frequencies, word["cased"]))
+    return levels
+
+
+@kernel
+def _covering_scores(token_count: int, spans: Records, marks: Records) -> Floats:
+    """For each span, the best score of a mark that covers its first and last token."""
+    best = np.zeros(token_count, np.float32)
+    for mark in marks:
+        for i in range(mark["start"], mark["end"]):
+            best[i] = max(best[i], mark["score"])
+    scores = np.empty(len(spans), np.float32)
+    for s in range(len(spans)):
+        scores[s] = min(best[spans[s]["start"]], best[spans[s]["end"] - 1])
+    return scores
 
 
 @step
@@ -217,6 +268,7 @@ def _describe_fits(candidates: Records, traits: Records, features: Records) -> N
             fits[OTHER_NAME],
             fits[OTHER_MEMORY],
         )
+        row["name_votes"], row["memory_votes"] = candidate["votes"][0], candidate["votes"][1]
         row["scope"], row["name_is_lower"] = candidate["scope"], candidate["is_lower"]
         row["has_children"], row["is_qualified"] = (
             traits[c]["has_children"],
@@ -286,13 +338,14 @@ def _describe_documents(
         keys[c] = combine(np.uint64(candidates[c]["concept"]), np.uint64(document))
     concept_of, firsts = number_keys(keys)
     # The two best supports of each concept that have different bags.
-    top, runner_up = np.zeros((2, len(firsts)), np.float32)
+    top, runner_up, summed = np.zeros((3, len(firsts)), np.float32)
     top_bag = np.zeros(len(firsts), np.uint64)
     for c in range(len(candidates)):
         k, p = concept_of[c], candidates[c]["span"]
         if max(candidates[c]["fits"][NAME], candidates[c]["fits"][MEMORY]) < STEMS:
             continue
         support, bag = spans[p]["probability"], wordings[p]["bag"]
+        summed[k] += support
         if bag != top_bag[k]:
             runner_up[k] = max(runner_up[k], min(support, top[k]))
         if support > top[k]:
@@ -303,6 +356,7 @@ def _describe_documents(
         w = wording_of[p]
         row["wording_best"], row["wording_mean"] = best[w], total[w] / count[w]
         row["wording_count"] = count[w]
+        row["concept_support"] = summed[k]
         row["concept_elsewhere"] = runner_up[k] if wordings[p]["bag"] == top_bag[k] else top[k]
 
 
@@ -320,6 +374,7 @@ def _count_keys(
     wordings: Records,
     candidates: Records,
     concepts: Keys,
+    categories: Keys,
     salts: Ints,
 ) -> Keys:
     keys = np.empty((len(candidates), len(COUNTS)), np.uint64)
@@ -354,6 +409,7 @@ def _count_keys(
             combine(closeness, after),
             opening,
             pattern,
+            combine(closeness, categories[c]) if categories[c] else NO_KEY,
         )
         for t in range(len(COUNTS)):
             keys[c, t] = combine(subjects[t], np.uint64(salts[t])) if subjects[t] else NO_KEY

@@ -89,9 +89,9 @@ class Forests(NamedTuple):
             add_forest(trees, rows, np.flatnonzero(own), sums)
         return sums
 
-    def renumbered(self, columns: Sequence[int]) -> "Forests":
-        """For rows in which the trees' feature n is the column `columns[n]`."""
-        forests = [trees.copy() for trees in self]
-        for trees in forests:
-            trees["features"] = np.take(columns, trees["features"])
-        return Forests(*map(read_only, forests))
+
+def renumbered(trees: Records, columns: Sequence[int]) -> Records:
+    """The trees for rows in which their feature n is the column `columns[n]`."""
+    trees = trees.copy()
+    trees["features"] = np.take(columns, trees["features"])
+    return read_only(trees)

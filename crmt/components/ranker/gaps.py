@@ -6,9 +6,11 @@ from crmt.components.ranker.candidates import STEMS
 from crmt.components.ranker.settings import Limits
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine
-from crmt.jit.types import Floats, Ints, Key, Record, Records
+from crmt.jit.types import Floats, Ints, Key, Mask, Record, Records
 from crmt.text.tokens import Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, NUMBER, OPENER, SLASH, STOP
+
+_CONJUNCTION_LINK = 3
 
 
 @step
@@ -27,7 +29,7 @@ def describe_gap(arrays: Tokens, span: Record, coverage: Floats, row: Record) ->
         if kind == STOP and i > span["gap_start"]:
             row["gap_link"] = -1
         elif kind in (CONJUNCTION, COMMA, SLASH) and row["gap_link"] >= 0:
-            row["gap_link"] = max(row["gap_link"], 2 if kind == COMMA else 3)
+            row["gap_link"] = max(row["gap_link"], 2 if kind == COMMA else _CONJUNCTION_LINK)
         row["gap_brackets"] = -1 if depth else max(abs(row["gap_brackets"]), kind == CLOSER)
 
 
@@ -42,6 +44,12 @@ def gap_pattern(arrays: Tokens, span: Record) -> Key:
             key = combine(key, np.uint64(1) if is_plain else word["stem"])
         is_in_run = is_plain and span["gap_start"] <= i < span["gap_end"] - 1
     return key
+
+
+def in_list(features: Records) -> Mask:
+    """Which spans share their end with the last item of a list: "[palmar] and plantar [pits]"."""
+    is_listed: Mask = (features["gap_link"] == _CONJUNCTION_LINK) & (features["last_shared"] > 0)
+    return is_listed
 
 
 def describe_neighbours(

@@ -8,16 +8,17 @@ import numpy as np
 
 from crmt.components.context import TrainingContext
 from crmt.components.ranker.counts import read_counts
-from crmt.components.ranker.feature_table import COUNTS, FEATURES, HEAD_FEATURES
+from crmt.components.ranker.feature_table import COLUMNS
 from crmt.components.ranker.features import (
     CandidatePool,
     ExtraFeatures,
     enter_counts,
     gather_candidates,
 )
-from crmt.components.ranker.forest import Calibration, Forests
-from crmt.components.ranker.settings import Limits, RankerSettings
-from crmt.components.selection import select
+from crmt.components.ranker.forest import Calibration, Forests, renumbered
+from crmt.components.ranker.settings import RankerSettings
+from crmt.components.ranker.setup import Setup
+from crmt.components.selection import select, select_nested, with_second_concepts
 from crmt.components.spans import LinkedSpans
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
@@ -29,7 +30,6 @@ from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
 
 LEAST_SCORE = 0.01
-_COLUMNS = (*FEATURES, *HEAD_FEATURES)
 
 
 class Links(NamedTuple):
@@ -51,9 +51,7 @@ class Ranker:
     counts: Table
     forests: Forests
     calibration: Calibration
-    limits: Limits = Limits()
-    salts: tuple[int, ...] = tuple(range(len(COUNTS)))
-    """Each count's position in the list that the ranker was trained with."""
+    setup: Setup
 
     learns_from_detector: ClassVar[bool] = True
 
@@ -67,7 +65,8 @@ class Ranker:
     ) -> Self:
         from crmt.components.ranker.boosting import fit_ranker
 
-        return cls(*fit_ranker(data, settings, context.seed, extra))
+        setup = Setup.of(data, settings)
+        return cls(*fit_ranker(data, setup, settings, context.seed, extra), setup)
 
     def link(
         self,
@@ -109,12 +108,17 @@ class Ranker:
         min_score: float | None,
         extra: ExtraFeatures | None = None,
     ) -> Links:
-        pool = gather_candidates(batch, spans, index, lexicons, self.limits, self.salts)
-        enter_counts(read_counts(self.counts, pool.count_keys), pool, self.limits)
+        pool = gather_candidates(batch, spans, index, lexicons, self.setup)
+        enter_counts(read_counts(self.counts, pool.count_keys), pool, self.setup.limits)
         pool = pool._replace(extra_features=extra(pool) if extra else None)
         scores = self.calibration.scores(self.forests.sums(pool.rows))
         least = self.calibration.threshold if min_score is None else max(min_score, LEAST_SCORE)
-        winners = select(len(batch.tokens), pool.spans, pool.candidates, scores, least)
+        if self.setup.limits.nested:
+            winners = select_nested(pool.spans, pool.candidates, scores, least)
+        else:
+            winners = select(len(batch.tokens), pool.spans, pool.candidates, scores, least)
+        if (second := max(self.setup.limits.second_concept, least)) <= 1:
+            winners = with_second_concepts(pool.candidates, scores, winners, second)
         return Links(pool, scores, winners)
 
     def save(self, folder: Path) -> None:
@@ -122,20 +126,17 @@ class Ranker:
         for name, trees in self.forests._asdict().items():
             save_array(folder, name, trees)
         save_record(folder, "calibration", self.calibration._asdict())
-        names = {"features": _COLUMNS, "counts": COUNTS}
-        save_record(folder, "ranker", names | {"limits": self.limits._asdict()})
+        self.setup.save(folder)
 
     @classmethod
     def load(cls, part: StoredPart, settings: object = None) -> Self:
-        record = part.record("ranker")
-        part.require(record["counts"], COUNTS)
-        part.require(record["features"], _COLUMNS)
-        part.require(record["limits"], Limits._fields)
-        forests = Forests(*(load_array(part.folder, name) for name in Forests._fields))
+        setup = Setup.load(part)
+        columns = positions(part.record("ranker")["features"], COLUMNS)
         return cls(
             make_table(load_array(part.folder, "tallies")),
-            forests.renumbered(positions(record["features"], _COLUMNS)),
+            Forests(
+                *(renumbered(load_array(part.folder, name), columns) for name in Forests._fields)
+            ),
             Calibration(**part.record("calibration")),
-            Limits(**record["limits"]),
-            positions(COUNTS, record["counts"]),
+            setup,
         )

@@ -1,25 +1,37 @@
-"""Candidate spans: those that were detected, and two kinds that tags cannot express."""
+"""Candidate spans: those that were detected, and the kinds that tags cannot express."""
 
 import numpy as np
 
+from crmt.components.lookup import name_spans
 from crmt.components.matches import known_words
 from crmt.components.ranker.settings import Limits
-from crmt.components.spans import CANDIDATE_SPAN, SPAN
+from crmt.components.spans import CANDIDATE_SPAN, SPAN, candidate_spans
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
 from crmt.jit.types import Key, Mask, Records
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
 from crmt.ontology.memory import Lexicons
+from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SEMICOLON, SLASH, STOP
 
 
-def propose_spans(arrays: Tokens, detected: Records, lexicons: Lexicons, limits: Limits) -> Records:
-    """Each span; each again without its prefix ("post|natal"); and names with a gap in them."""
-    whole = np.zeros(len(detected), CANDIDATE_SPAN)
-    for field in SPAN.names or ():
-        whole[field] = detected[field]
+def propose_spans(
+    batch: Batch, detected: Records, lexicons: Lexicons, limits: Limits
+) -> tuple[Records, Mask]:
+    """The candidate spans, and which of them are items of a detected list.
+
+    The detected spans come first. Then come the items, each span again without its prefix
+    ("post|natal"), and names with a gap in them.
+    """
+    arrays = batch.arrays
+    items = _unseen(_items(arrays, detected, limits.least_probability_to_split), detected)
+    first_item, detected = len(detected), np.concatenate([detected, items])
+    if limits.every_name:
+        names = _unseen(name_spans(batch, lexicons, limits.name_probability), detected)
+        detected = np.concatenate([detected, names])
+    whole = candidate_spans(detected)
     trims = arrays.words["prefix_length"][arrays.tokens["word"][detected["start"]]]
     trimmed = whole[trims > 0]
     trimmed["trim"] = trims[trims > 0]
@@ -29,7 +41,40 @@ def propose_spans(arrays: Tokens, detected: Records, lexicons: Lexicons, limits:
     bounds = gapped[["start", "gap_start", "gap_end", "end"]][order]
     is_new = np.ones(len(order), bool)
     is_new[1:] = bounds[1:] != bounds[:-1]
-    return np.concatenate([whole, trimmed, gapped[order[is_new]]])
+    spans = np.concatenate([whole, trimmed, gapped[order[is_new]]])
+    is_item = np.zeros(len(spans), bool)
+    is_item[first_item : first_item + len(items)] = True
+    return spans, is_item
+
+
+def _unseen(spans: Records, seen: Records) -> Records:
+    """Of each span that is not among those seen, the likeliest."""
+    if not len(spans):
+        return spans
+    both = np.concatenate([seen, spans[np.argsort(-spans["probability"], kind="stable")]])
+    firsts = np.unique(both["start"].astype(np.int64) << 32 | both["end"], return_index=True)[1]
+    unseen: Records = both[firsts[firsts >= len(seen)]]
+    return unseen
+
+
+@kernel
+def _items(arrays: Tokens, detected: Records, least: float) -> Records:
+    """The first and last item of each likely list: "[BRCA1]/2", "breast and [ovarian cancer]"."""
+    items = np.empty(2 * len(detected), SPAN)
+    count = 0
+    for span in detected:
+        start, end = int(np.int64(span["start"])), int(np.int64(span["end"]))
+        first, last = end, start
+        for i in range(start + 1, end - 1 if span["probability"] >= least else 0):
+            if _kind(arrays, i) in (CONJUNCTION, COMMA, SLASH):
+                first, last = min(first, i), i + 1
+        if first < last and span["gap_start"] == span["end"]:
+            for opening, closing in ((start, first), (last, end)):
+                item = items[count]
+                item["start"], item["probability"] = opening, span["probability"]
+                item["gap_start"] = item["gap_end"] = item["end"] = closing
+                count += 1
+    return items[:count]
 
 
 @tiny_step

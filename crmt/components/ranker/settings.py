@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from crmt.components.ranker.feature_table import FEATURES
 from crmt.settings import ComponentSettings
 
 
@@ -13,6 +14,20 @@ class RankerSettings(ComponentSettings):
     learning_rate: float = Field(default=0.1, gt=0)
     # Below one half, because the metric gives a near miss part of a point.
     threshold: float = Field(default=0.26, gt=0, lt=1)
+    candidates: int = Field(default=20, ge=1, le=10_000)
+    nested: bool = False
+    every_name: bool = False
+    guesses: bool = True
+    gaps: Literal["any", "lists"] = "any"
+    second_concept: float | None = Field(default=None, gt=0, lt=1)
+    features: tuple[str, ...] | None = None
+
+    @field_validator("features")
+    @classmethod
+    def _are_known(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if unknown := [name for name in names or () if name not in FEATURES]:
+            raise ValueError(f"there is no feature {unknown[0]}")
+        return names
 
 
 class Limits(NamedTuple):
@@ -20,6 +35,7 @@ class Limits(NamedTuple):
 
     most_candidates: int = 20
     """For one span."""
+    most_candidates_to_guess: int = 40
     most_words_to_guess: int = 6
     least_probability_to_guess: float = 0.05
     """A guess is a name with one word more, fewer or swapped."""
@@ -35,3 +51,14 @@ class Limits(NamedTuple):
     most_repeats: int = 3
     prior_hits: float = 0.2
     prior_weight: float = 0.5
+    least_probability_to_split: float = 0.05
+    """Of a detected list, whose first and last item then become spans too."""
+    guesses_when_partial: bool = False
+    """Whether to guess in an index that lacks most concepts, where the right one is seldom near."""
+    every_name: bool = False
+    name_probability: float = 0.1
+    """What a name is given that the detector passed over."""
+    nested: bool = False
+    gaps_in_lists_only: bool = False
+    second_concept: float = 2.0
+    """The score from which a mention's span has its second concept too. None is over 1."""

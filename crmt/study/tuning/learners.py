@@ -75,7 +75,7 @@ def share(corpus: Corpus, name: str, documents: Sequence[Document], recipe: Reci
         index = corpus.vocabulary(name).index()[0]
     data = TrainingSet.of(name, documents, index)
     # With a linker, features draw on the training mentions and so differ by fold.
-    features: Any = name, documents, index
+    features: Any = name, documents, index, corpus.rules(name)
     if detector:
         data = replace(data, treebank=corpus.treebank(each.id for each in documents))
         features = detector.prepare(data, recipe.detector, TrainingContext(recipe.seed))
@@ -92,8 +92,8 @@ def learn(shared: Shared, recipe: Recipe, held_out: Mask, *, watch: bool) -> Ite
         for tags, epoch, is_final in steps:
             yield Prediction(Tagging(tags, tags_to_spans(tags, shared.sentences)), epoch, is_final)
         return
-    name, documents, index = shared.features
+    name, documents, index, rules = shared.features
     data = TrainingSet.of(name, [documents[n] for n in np.flatnonzero(~held_out)], index)
-    recogniser = Recogniser.fit(data, recipe, TrainingContext(recipe.seed))
+    recogniser = Recogniser.fit(replace(data, rules=rules), recipe, TrainingContext(recipe.seed))
     annotated = list(Annotator((name,), {name: recogniser}, {}).annotate_many(documents))
     yield Prediction(Tagging.of(Batch([each.text for each in documents]), annotated))

@@ -90,7 +90,7 @@ class _Search:
     def _plan(self, name: str) -> dict[str, Trial]:
         space, trials = self._space, {}
         for number, values in enumerate(space.points(), start=1):
-            recipe = change(space.recipe, values)
+            recipe = change(space.recipe.with_defaults(self._corpus.rules(name).settings), values)
             trials[str(number)] = Trial(
                 *(name, str(number), values, recipe, space.validation),
                 features=(name, feature_kind(recipe)),

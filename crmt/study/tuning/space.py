@@ -10,10 +10,11 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
 from crmt.errors import CrmtError
+from crmt.formats._io.yaml_files import read_yaml
 from crmt.jit.types import Mask
 from crmt.recipes.components import COMPONENTS
-from crmt.recipes.recipe import Recipe, describe_faults, find_yaml, read_recipe, read_yaml, value_at
-from crmt.settings import Settings
+from crmt.recipes.recipe import Recipe, find_yaml, read_recipe, value_at
+from crmt.settings import Settings, describe_faults
 from crmt.study.tuning.distributions import Distribution
 
 Values = dict[str, Any]

@@ -20,7 +20,9 @@ NAMING_FEATURES = 2
 """A token's first features say which word it is."""
 _SPELLED_BYTES = 16
 # Stored networks were trained with these, whatever the default recipe's become.
-_LIMITS = MatchLimits(short_name=3, long_word=9, long_name=13, familiar=(3, 20, 200))
+_LIMITS = MatchLimits(
+    short_name=3, long_word=9, long_name=13, familiar=(3, 20, 200), longest_name=12
+)
 
 
 @dataclass(frozen=True)

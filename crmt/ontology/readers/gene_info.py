@@ -1,0 +1,53 @@
+"""NCBI Gene's `gene_info` tables. A gene's label is its symbol."""
+
+import re
+from sys import intern
+
+from crmt.formats._io.source import Source
+from crmt.ontology.readers.columns import items, rows
+from crmt.ontology.terms import Ontology, Scope, Synonym, Term
+
+HEADER = re.compile(r'tax_id"?[\t,;]"?GeneID')
+_SCOPES: dict[str, Scope] = {
+    "Symbol_from_nomenclature_authority": "EXACT",
+    "Full_name_from_nomenclature_authority": "EXACT",
+    "description": "EXACT",
+    "Synonyms": "NARROW",
+    "Other_designations": "BROAD",
+    "LocusTag": "RELATED",
+}
+# NCBI's own spellings of other databases' prefixes.
+_XREF_PREFIX = re.compile(r"^(?:(MIM)|(\w+):\2)(?=:)")
+# Thousands of genes share these, which name none of them.
+_NO_NAME = re.compile(r"(putative )?(uncharacterized|hypothetical|unknown)\b|ncRNA$|pseudo$")
+_NO_GENE = "biological-region"
+_PLACEHOLDER = "NEWENTRY"
+
+
+def read_gene_info(source: Source) -> Ontology:
+    terms, latest = {}, ""
+    for row in rows(source.lines(), source.name, ("tax_id", "GeneID", "Symbol")):
+        symbol, kind = row["Symbol"], row.get("type_of_gene", "")
+        if symbol == _PLACEHOLDER or kind == _NO_GENE:
+            continue
+        names: dict[str, Scope] = {}
+        for column, scope in _SCOPES.items():
+            for text in items(row.get(column, "")):
+                if text != symbol and not _NO_NAME.match(text):
+                    names.setdefault(text, scope)
+        concept = f"NCBIGene:{row['GeneID']}"
+        terms[concept] = Term(
+            concept,
+            symbol,
+            synonyms=tuple(Synonym(*name) for name in names.items()),
+            definition="".join(items(row.get("description", ""))),
+            xrefs=tuple(map(_xref, items(row.get("dbXrefs", "")))),
+            taxon=intern(f"NCBITaxon:{row['tax_id']}"),
+            category=intern(kind),
+        )
+        latest = max(latest, row.get("Modification_date", ""))
+    return Ontology(terms, latest, prefixes=("NCBIGene",))
+
+
+def _xref(stated: str) -> str:
+    return _XREF_PREFIX.sub(lambda match: match[2] or "OMIM", stated)
