@@ -13,6 +13,8 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
+from crmt.jit.cache import KernelCache
+
 logger = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,9 +38,10 @@ def source_digest(path: Path, root: Path = Path(__file__).parents[2]) -> str:
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk for later runs."""
-    # Numba files its cache under this name, and would not notice a change in another module.
-    function.__qualname__ += f"_{source_digest(Path(function.__code__.co_filename))}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    digest = source_digest(Path(function.__code__.co_filename))
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher._cache = KernelCache(function, digest)
+    return cast(Function, dispatcher)
 
 
 def step(function: Function) -> Function:
