@@ -16,6 +16,8 @@ from crmt.storage.atomic import atomic_file
 
 S3_SCHEME = "s3://"
 Location = str | os.PathLike[str]
+S3_RETRIES = 10
+"""The waits between them double from 50 ms, so throttling may last about 25 s."""
 _COPY_BYTES = 1 << 23
 
 
@@ -145,7 +147,9 @@ class LocalFolder(Folder):
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        with explain_write_errors(self.locate(name)), atomic_file(Path(self.location, name)) as new:
+        # Sweeping would list the folder for each file. Those who write here sweep once a run.
+        target = Path(self.location, name)
+        with explain_write_errors(self.locate(name)), atomic_file(target, sweep=False) as new:
             yield new
 
     def delete(self, name: str) -> None:
@@ -188,8 +192,14 @@ class S3Folder(Folder):
     def open(self, name: str) -> Iterator[Any]:
         with self._service(name) as s3:
             file = s3.open_input_file(self._key(name))
-        with file:
-            yield file
+        try:
+            with file:
+                yield file
+        except OSError as error:
+            # The server's failure must not pass for damage to the file, which is an OSError too.
+            if "AWS Error" not in str(error):
+                raise
+            raise self._failure(name, error) from error
 
     @contextmanager
     def local_file(self, name: str) -> Iterator[Path]:
@@ -224,7 +234,9 @@ class S3Folder(Folder):
 
     def _file(self, info: Any) -> File:
         name = info.path.removeprefix(f"{self._key('')}/")
-        return File(name, info.size, info.mtime_ns / 1e9, f"{info.size}:{info.mtime_ns}")
+        # Some servers list milliseconds, but one file's headers never have them.
+        seconds = info.mtime_ns // 10**9
+        return File(name, info.size, seconds, f"{info.size}:{seconds * 10**9}")
 
     @contextmanager
     def _service(self, name: str) -> Iterator[Any]:
@@ -238,10 +250,14 @@ class S3Folder(Folder):
         except FileNotFoundError:
             raise
         except OSError as error:
-            raise StorageError(
-                f"{self.locate(name).rstrip('/')}: {str(error).rstrip('. ')}. "
-                "Check the bucket, your AWS credentials, AWS_REGION and AWS_ENDPOINT_URL."
-            ) from error
+            raise self._failure(name, error) from error
+
+    def _failure(self, name: str, error: OSError) -> StorageError:
+        return StorageError(
+            f"{self.locate(name).rstrip('/')}: {str(error).rstrip('. ')}. "
+            "If the server was busy, run the command again. Otherwise check the bucket, your AWS "
+            "credentials, AWS_REGION and AWS_ENDPOINT_URL."
+        )
 
 
 @cache
@@ -251,5 +267,9 @@ def _s3(bucket: str, endpoint: str | None, region: str | None) -> Any:
     if not region:
         region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
     return fs.S3FileSystem(
-        region=region, endpoint_override=endpoint, connect_timeout=10, request_timeout=60
+        region=region,
+        endpoint_override=endpoint,
+        connect_timeout=10,
+        request_timeout=60,
+        retry_strategy=fs.AwsDefaultS3RetryStrategy(max_attempts=S3_RETRIES),
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from crmt.errors import CrmtError
-from crmt.storage.atomic import atomic_file, scratch_path
+from crmt.storage.atomic import atomic_file, scratch_beside
 
 FileIdentity = tuple[int, int]
 
@@ -79,17 +79,13 @@ def folder_output(target: Path, inputs: Inputs) -> Iterator[Path]:
     if target.exists() and not target.is_dir():
         raise CrmtError(f"{target}: this is a file, and the format writes a folder. Name a folder.")
     merge = target.is_dir()
-    scratch = scratch_path(target / "output" if merge else target.resolve())
-    try:
-        with _blaming(target):
-            scratch.mkdir(parents=True)
-            yield scratch
-            if merge:
-                _merge(scratch, target, inputs)
-            else:
-                scratch.rename(target.resolve())
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    beside = target / "output" if merge else target.resolve()
+    with _blaming(target), scratch_beside(beside, folder=True) as scratch:
+        yield scratch
+        if merge:
+            _merge(scratch, target, inputs)
+        else:
+            scratch.rename(target.resolve())
 
 
 def _merge(scratch: Path, target: Path, inputs: Inputs) -> None:
