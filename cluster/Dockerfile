@@ -7,8 +7,8 @@ FROM rayproject/ray:2.61.0-py311-${FLAVOUR}
 
 # Jobs' paths are resolved in the folder where the head starts.
 WORKDIR /home/ray/crmt
-COPY --chown=ray pyproject.toml README.md ./
+COPY --chown=ray pyproject.toml constraints.txt README.md ./
 COPY --chown=ray crmt crmt
 COPY --chown=ray jobs jobs
 COPY --chown=ray tune_spaces tune_spaces
-RUN pip install --no-cache-dir ".[neural]" ray==2.61.0
+RUN pip install --no-cache-dir --constraint constraints.txt ".[neural]"

@@ -1,4 +1,5 @@
-# A Ray cluster on AWS that grows and shrinks with its work. From the repository's root:
+# A Ray cluster on AWS that grows and shrinks with its work. Deploy aws-roles.yaml once. Then,
+# from the repository's root:
 #
 #   ray up cluster/autoscaler.yaml
 #   ray dashboard cluster/autoscaler.yaml    # forwards the jobs API to 127.0.0.1:8265
@@ -26,6 +27,9 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge
+      # Ray's default image has a driver too old for torch's CUDA 13, which needs 580 or newer.
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-22.04/latest/ami-id
+      IamInstanceProfile: {Name: crmt-head}
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200}
@@ -37,15 +41,16 @@ available_node_types:
       InstanceType: c6i.4xlarge
       # A lost node costs only the shards that it was working on.
       InstanceMarketOptions: {MarketType: spot}
+      ImageId: *image
       BlockDeviceMappings: *disk
-      # The role that `ray up` makes for the head. Workers need one too, to reach S3.
-      IamInstanceProfile: &role {Name: ray-autoscaler-v1}
+      IamInstanceProfile: &role {Name: crmt-worker}
   high-memory:
     min_workers: 0
     max_workers: 2
     resources: {CPU: 16}
     node_config:
       InstanceType: r6i.4xlarge
+      ImageId: *image
       BlockDeviceMappings: *disk
       IamInstanceProfile: *role
   gpu:
@@ -56,6 +61,7 @@ available_node_types:
       worker_image: rayproject/ray:2.61.0-py311-gpu
     node_config:
       InstanceType: g5.2xlarge
+      ImageId: *image
       BlockDeviceMappings: *disk
       IamInstanceProfile: *role
 
@@ -65,7 +71,7 @@ rsync_exclude: ["**/.git"]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - pip install "$HOME/crmt[neural]" ray==2.61.0
+  - pip install --constraint "$HOME/crmt/constraints.txt" "$HOME/crmt[neural]"
 head_setup_commands:
   - pip install boto3
 

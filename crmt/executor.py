@@ -9,6 +9,11 @@ import psutil
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+HOLDS_GPU = "CRMT_HOLDS_GPU"
+"""An environment variable, set in a worker that has reserved part of a GPU."""
+LOGICAL_GPUS = "CRMT_LOGICAL_GPUS"
+"""An environment variable, set on a node that offers GPUs which it does not have."""
+
 
 class Executor(Protocol):
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -3,11 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any
 
+import requests
 from ray._private import ray_constants, services, state, utils, worker
 from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.authentication_test_utils import reset_auth_token_state
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+HEAD_RESOURCE = "node:__internal_head__"
 
 
 def reread_environment() -> None:
@@ -44,11 +49,20 @@ def free_cpus() -> dict[str, float]:
     return {node: resources.get("CPU", 0) for node, resources in free.items()}
 
 
-def autoscaler_node_types() -> list[dict[str, float]]:
-    """The resources of each type of node that an autoscaler may add."""
-    autoscaler = state.state.get_cluster_config()
-    groups = autoscaler.node_group_configs if autoscaler else []
-    return [dict(group.resources) for group in groups if group.max_count]
+def kuberay_config(name: str, namespace: str) -> dict[str, Any]:
+    """On a KubeRay head: the configuration that its autoscaler derives; empty if it has none."""
+    from ray.autoscaler._private.kuberay import autoscaling_config, node_provider
+
+    try:
+        resource = node_provider.KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
+    except requests.HTTPError as error:
+        # The operator lets a head read its own resource only if it has an autoscaler.
+        if error.response.status_code == HTTPStatus.FORBIDDEN:
+            return {}
+        raise
+    if not resource["spec"].get("enableInTreeAutoscaling"):
+        return {}
+    return autoscaling_config._derive_autoscaling_config_from_ray_cr(resource)
 
 
 def usable_cpus() -> int:

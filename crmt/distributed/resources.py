@@ -7,9 +7,10 @@ from typing import Any
 
 import ray
 
-from crmt.distributed.internals import autoscaler_node_types
+from crmt.distributed.autoscaler import node_types
 from crmt.distributed.runtime import is_private
 from crmt.errors import CrmtError
+from crmt.executor import HOLDS_GPU
 
 GIB = 2**30
 GRAINS = 10_000
@@ -36,6 +37,7 @@ class Needs:
         if not self.gpus:
             # Ray leaves every GPU visible to a worker that reserves none.
             variables["CUDA_VISIBLE_DEVICES"] = ""
+        variables[HOLDS_GPU] = "1" if self.gpus else ""
         amounts = {"num_cpus": self.cpus, "memory": int(self.memory), "num_gpus": self.gpus}
         return amounts | {"runtime_env": {"env_vars": variables}}
 
@@ -88,7 +90,7 @@ def live_nodes() -> dict[str, Needs]:
 
 def addable_nodes() -> list[Needs]:
     """An autoscaler's node types. One that states no memory may have enough."""
-    return [_offer({"memory": math.inf, **resources}) for resources in autoscaler_node_types()]
+    return [_offer({"memory": math.inf, **resources}) for resources in node_types()]
 
 
 def offers() -> list[Needs]:

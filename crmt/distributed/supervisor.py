@@ -17,6 +17,8 @@ from typing import Any
 
 import psutil
 
+from crmt.executor import LOGICAL_GPUS
+
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -54,15 +56,15 @@ def _start(folder: Path, specs: list[dict[str, Any]], *, dashboard: bool) -> dic
     from crmt.distributed.internals import usable_cpus, usable_gpus
 
     users_home = _move_home(folder / "home")
-    cluster = Cluster()
+    cluster, gpus = Cluster(), usable_gpus()
     nodes = [
         cluster.add_node(
             num_cpus=usable_cpus() if spec["cpus"] is None else spec["cpus"],
-            num_gpus=usable_gpus() if spec["gpus"] is None else spec["gpus"],
+            num_gpus=gpus if spec["gpus"] is None else spec["gpus"],
             memory=spec["memory"],
             object_store_memory=spec["object_store_memory"],
             # For the raylet, and so for workers.
-            env_vars=users_home,
+            env_vars=users_home | ({LOGICAL_GPUS: "1"} if (spec["gpus"] or 0) > gpus else {}),
             include_dashboard=dashboard,
             # Any free ports, so that clusters can run side by side.
             dashboard_port=0,

@@ -9,7 +9,7 @@ import httpx
 import pytest
 import ray
 
-from crmt.distributed import internals
+from crmt.distributed import autoscaler, internals
 from crmt.distributed.runtime import connect
 from crmt.distributed.scheduler import map_in_actors
 from crmt.errors import CrmtError
@@ -98,7 +98,7 @@ def test_free_cpus_follow_an_actor_to_the_node_that_it_prefers(cluster, connecte
 
 def test_auto_is_the_cluster_in_the_environment_which_has_no_autoscaler(cluster, connected):
     assert internals.automatic_address() == cluster.address
-    assert internals.autoscaler_node_types() == []
+    assert autoscaler.node_types() == []
 
 
 def test_a_wrong_token_is_refused(cluster):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import lightgbm
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -24,6 +23,14 @@ from crmt.components.training_set import TrainingSet
 from crmt.errors import CrmtError
 from crmt.jit.tables import Table, read_only
 from crmt.jit.types import Floats, Ints, Mask, Records
+
+try:
+    import lightgbm
+except OSError as error:
+    raise CrmtError(
+        f"LightGBM, which training needs, cannot be loaded ({error}). It needs OpenMP: "
+        "`apt install libgomp1`, `dnf install libgomp` or `brew install libomp`."
+    ) from error
 
 _CALIBRATION_FOLDS = 3
 _FEWEST_TO_CALIBRATE = 20

@@ -8,6 +8,9 @@ import torch
 
 from crmt.baselines.boguslav.translation.settings import TranslationSettings
 from crmt.baselines.boguslav.translation.strings import PAD
+from crmt.components.neural.extra import require_opennmt
+
+require_opennmt()
 
 # OpenNMT can do without ctranslate2, which would load transformers and CUDA libraries of its own.
 sys.modules.setdefault("ctranslate2", None)  # type: ignore[arg-type]
