@@ -60,6 +60,8 @@ def write_file(out: Path, number: int, pmids: np.ndarray, deletions: int) -> Ent
         "text": "neuron",
         "spans": [[0, 6]],
         "score": float(number),
+        "sentence_start": 0,
+        "sentence_end": 7,
     }
     table = pa.table(
         {name: pa.repeat(value, len(pmids)) for name, value in constants.items()}

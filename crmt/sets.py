@@ -35,6 +35,8 @@ class SetRules(Settings):
     subtrees: OneOrMore = ()
     excluded_subtrees: OneOrMore = ()
     """These four choose its concepts, as `ontology.selection` explains."""
+    root: str = Field("", exclude=True)  # Nothing that is trained depends on it.
+    """The class above all its concepts, which queries take even if a model leaves it out."""
     mirrors: bool = False
     """Whether an id such as `SO_EXT:0000704` stands for `SO:0000704`."""
     mirrors_all: bool = False

@@ -32,8 +32,8 @@ def article(pmid, title, *, abstract="", version=1, year=2020):
     )
 
 
-def deletion(pmid):
-    return f'<DeleteCitation><PMID Version="1">{pmid}</PMID></DeleteCitation>'
+def deletion(pmid, version=1):
+    return f'<DeleteCitation><PMID Version="{version}">{pmid}</PMID></DeleteCitation>'
 
 
 def write_pubmed(path, *records):
@@ -43,8 +43,8 @@ def write_pubmed(path, *records):
     return path
 
 
-def ingest(*paths, to, **options):
-    with open_ingest(paths, to, ReadOptions(**options)) as run:
+def ingest(*paths, to, prune=False, **options):
+    with open_ingest(paths, to, ReadOptions(**options), prune=prune) as run:
         for job in run.jobs:
             run.record(write_shard(job))
     return run.report()

@@ -1,6 +1,9 @@
-"""The concepts that an export asks for, from the hierarchies that `batch` left in its output."""
+"""The hierarchies that `batch` leaves in its output: choosing concepts, and rolling them up."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,41 +11,127 @@ import pyarrow.compute as pc
 from crmt.bulk.output import concept_file, read_table
 from crmt.errors import CrmtError
 from crmt.ids import base_id, mirrored_id, to_curie
-from crmt.sets import rules_of
+from crmt.sets import choose_sets, rules_of
 from crmt.storage.folder import Folder
 
+RollUp = int | str | Iterable[int | str]
+"""Levels, alone or as in "CL=2", and ids of concepts."""
 
-def choose_concepts(
-    out: Folder, sets: Sequence[str], concepts: Sequence[str], *, descendants: bool
-) -> dict[str, pa.Array]:
-    """For each set, the ids that `concepts` stand for there."""
-    chosen = {}
-    unknown = dict.fromkeys(concepts)
-    for set_name in sets:
-        table = read_table(out, concept_file(set_name), ["id", "parents"])
+_LEVEL = re.compile(r"(?:([\w-]+)\s*=\s*)?([0-9]{1,4})")
+
+
+class StoredHierarchy:
+    def __init__(self, out: Folder, set_name: str) -> None:
+        table = read_table(out, concept_file(set_name), ["id", "label", "parents"])
+        self._rules = rules = rules_of(set_name)
+        self.labels = table.select(["id", "label"]).cast(_strings("id", "label"))
         children = table["id"].take(pc.list_parent_indices(table["parents"]))
-        parents = pc.list_flatten(table["parents"])
-        roots = set()
+        self.edges = pa.table([children, pc.list_flatten(table["parents"])], ["child", "parent"])
+        self.edges = self.edges.cast(_strings("child", "parent"))
+        if rules.root and not self.find(rules.root):
+            # A corpus may never annotate it, and then the model lacks it.
+            tops = self._tops()
+            above = pa.table([tops, pa.repeat(rules.root, len(tops))], schema=self.edges.schema)
+            self.edges = pa.concat_tables([self.edges, above])
+
+    def find(self, concept: str) -> list[str]:
+        """The ids that a user's id or IRI stands for here."""
+        curie = to_curie(concept.strip())
+        ids = [curie, base_id(curie), mirrored_id(curie)] if self._rules.mirrors else [curie]
+        columns = self.labels["id"], self.edges["parent"]
+        return [
+            each
+            for each in dict.fromkeys(ids)
+            if any(pc.index(c, each).as_py() >= 0 for c in columns)
+        ]
+
+    def levels(self, roots: pa.Array | None = None) -> Iterator[pa.Array]:
+        """The roots, by default the hierarchy's, and then those first reached at each step down."""
+        seen = level = self._tops() if roots is None else roots
+        while len(level):
+            yield level
+            level = pc.unique(self.edges["child"].filter(pc.is_in(self.edges["parent"], level)))
+            level = level.filter(pc.invert(pc.is_in(level, seen)))
+            seen = pa.concat_arrays([seen, level])
+
+    def _tops(self) -> pa.Array:
+        ids = pc.unique(pa.chunked_array([*self.labels["id"].chunks, *self.edges["parent"].chunks]))
+        return ids.filter(pc.invert(pc.is_in(ids, self.edges["child"])))
+
+
+class Hierarchies:
+    """Those of an output's sets, each read when it is first needed."""
+
+    def __init__(self, out: Folder) -> None:
+        self._out = out
+        self.of = cache(lambda set_name: StoredHierarchy(out, set_name))
+
+    def tables(self, sets: Iterable[str]) -> dict[str, pa.Table]:
+        return {name: read_table(self._out, concept_file(name)) for name in sets}
+
+    def choose(
+        self, sets: Sequence[str], concepts: Iterable[str], *, descendants: bool = False
+    ) -> dict[str, pa.Array]:
+        """For each set that has any of `concepts`, the ids that they stand for there."""
+        roots: dict[str, dict[str, None]] = {}
         for concept in concepts:
-            spellings = pa.array(_spellings(concept, set_name), pa.string())
-            known = pc.or_(pc.is_in(spellings, table["id"]), pc.is_in(spellings, parents))
-            if found := spellings.filter(known).to_pylist():
-                roots.update(found)
-                unknown.pop(concept, None)
-        ids = level = pa.array(sorted(roots), pa.string())
-        while descendants and len(level):
-            level = pc.unique(children.filter(pc.is_in(parents, level))).cast(pa.string())
-            level = level.filter(pc.invert(pc.is_in(level, ids)))
-            ids = pa.concat_arrays([ids, level])
-        chosen[set_name] = ids
-    if unknown:
-        raise CrmtError(
-            f"{out}: the model that made it has no concept {next(iter(unknown))!r} in "
-            f"{', '.join(sets)}. Give a current id, such as CL:0000540."
-        )
-    return chosen
+            found = {name: ids for name in sets if (ids := self.of(name).find(concept))}
+            if not found:
+                raise CrmtError(
+                    f"{self._out}: the model that made it has no concept {concept!r} in "
+                    f"{', '.join(sets)}. Give a current id, such as CL:0000540."
+                )
+            for name, ids in found.items():
+                roots.setdefault(name, {}).update(dict.fromkeys(ids))
+        chosen = {name: pa.array(sorted(ids)) for name, ids in roots.items()}
+        if not descendants:
+            return chosen
+        return {n: pa.concat_arrays(list(self.of(n).levels(ids))) for n, ids in chosen.items()}
+
+    def load(self, database: Any, sets: Sequence[str], roll_up: RollUp) -> list[str]:
+        """Make the view `labels` and the table `rolled_up`, and return the sets that it covers.
+
+        It has a row for each concept and each `target` that the concept counts as.
+        """
+        labels = [
+            t.append_column("set", pa.repeat(n, len(t))) for n in sets for t in [self.of(n).labels]
+        ]
+        database.register("labels", pa.concat_tables(labels))
+        database.execute('CREATE TABLE rolled_up ("set" TEXT, concept TEXT, target TEXT)')
+        targets = self._targets(sets, roll_up)
+        for name, (subtrees, unchanged) in targets.items():
+            database.register("edges", self.of(name).edges)
+            database.register("subtrees", pa.table({"id": subtrees}))
+            database.register("unchanged", pa.table({"id": unchanged}))
+            database.execute(
+                """
+                INSERT INTO rolled_up WITH RECURSIVE below(concept, target) AS (
+                    SELECT id, id FROM subtrees
+                    UNION SELECT child, target FROM below JOIN edges ON parent = concept
+                )
+                SELECT $name, * FROM below UNION ALL SELECT $name, id, id FROM unchanged
+                """,
+                {"name": name},
+            )
+        return list(targets)
+
+    def _targets(self, sets: Sequence[str], roll_up: RollUp) -> Mapping[str, tuple[Any, Any]]:
+        """By set: the concepts that stand for their descendants, and those that stand alone."""
+        words = [str(roll_up)] if isinstance(roll_up, int | str) else list(map(str, roll_up))
+        words = [word.strip() for each in words for word in each.split(",")]
+        depths: dict[str, int] = {}
+        # A level for one set comes after, and so goes before, one for all.
+        for match in sorted(filter(None, map(_LEVEL.fullmatch, words)), key=lambda m: bool(m[1])):
+            depths |= dict.fromkeys(choose_sets(match[1], sets, owner="the query"), int(match[2]))
+        none = pa.array([], pa.string())
+        targets = {}
+        for name, depth in depths.items():
+            levels = list(self.of(name).levels())
+            above = pa.concat_arrays([none, *levels[:depth]])
+            targets[name] = levels[depth] if depth < len(levels) else none, above
+        named = self.choose(sets, [word for word in words if not _LEVEL.fullmatch(word)])
+        return targets | {name: (ids, none) for name, ids in named.items()}
 
 
-def _spellings(concept: str, set_name: str) -> list[str]:
-    curie = to_curie(concept.strip())
-    return [curie, base_id(curie), mirrored_id(curie)] if rules_of(set_name).mirrors else [curie]
+def _strings(*names: str) -> pa.Schema:
+    return pa.schema(dict.fromkeys(names, pa.string()))

@@ -57,6 +57,13 @@ def read_footer(parquet: pq.ParquetFile, location: str) -> dict[str, Any] | None
     return decode_json(encoded, location) if encoded else None
 
 
+def read_whole(folder: Folder, name: str) -> tuple[int, dict[str, Any] | None]:
+    """A file's number of rows and its footer, once every page's checksum has been checked."""
+    with open_parquet(folder, name) as parquet:
+        rows = sum(map(len, parquet.iter_batches(use_threads=False)))
+        return rows, read_footer(parquet, folder.locate(name))
+
+
 def write_parquet(
     folder: Folder, name: str, table: pa.Table, *, footer: dict[str, Any] | None = None
 ) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from crmt.bulk.baselines import superseded
 from crmt.bulk.files import (
     DAMAGE,
     checksum,
@@ -52,7 +53,9 @@ class _Memo:
 class IngestRun:
     """Call `write_shard` on each of the `jobs`, anywhere, and `record` the results."""
 
-    def __init__(self, inputs: list[Input], options: ReadOptions, lease: Lease) -> None:
+    def __init__(
+        self, inputs: list[Input], options: ReadOptions, lease: Lease, prune: bool
+    ) -> None:
         self._inputs = inputs
         self._options = options
         self._lease = lease
@@ -62,6 +65,11 @@ class IngestRun:
         self._shards = self._read_shards()
         self._sources: list[Source] = []
         self._failures: dict[str, str] = {}
+        self._repeating: list[str] = []
+        self._prune = prune
+        if prune:
+            old = superseded([*(each.location for each in inputs), *self._held(self._shards)])
+            self._inputs = [each for each in inputs if each.location not in old]
         self.jobs = self._plan()
 
     def record(self, result: Result) -> None:
@@ -69,6 +77,7 @@ class IngestRun:
         if not result.shard:
             return
         self._sources += result.sources
+        self._repeating += result.repeating
         stamps = {each.location: each.file.stamp for each in result.job.inputs}
         for source in result.sources:
             self._memo.inputs[source.location] = (stamps[source.location], source.sha256)
@@ -77,6 +86,25 @@ class IngestRun:
         self._damaged.discard(result.shard)
         if result.job.base:
             self._folder.delete(result.job.base.name)
+
+    def finish(self) -> None:
+        """Warn of lost records, and prune if that was asked for and every file could be read."""
+        if self._repeating:
+            logger.warning(
+                "%s has several records with one id, and only the last is kept (files like it: "
+                "%d). To keep them all, add --keep-repeats, or name another --id-column.",
+                *(min(self._repeating), len(self._repeating)),
+            )
+        if self._prune and not self._failures:
+            shards = self._read_shards()
+            old = superseded(self._held(shards))
+            names = [n for n, p in shards.items() if all(s.location in old for s in p.sources)]
+            list(in_threads(self._folder.delete, names))
+            logger.info("shards deleted, as older than the newest baseline: %d", len(names))
+
+    @staticmethod
+    def _held(shards: dict[str, Provenance]) -> list[str]:
+        return [source.location for each in shards.values() for source in each.sources]
 
     def report(self) -> dict[str, Any]:
         documents, deletions, repeats = (
@@ -152,7 +180,8 @@ class IngestRun:
             if content:
                 homes[content] = each.location
         _warn_of_namesakes(new, (pair for pair in held.values() if pair[1].location not in given))
-        _warn_of_shared_names(contents)
+        if not self._options.keep_repeats:
+            _warn_of_shared_names(contents)
         retired = frozenset(changed).union(*(each.replaces for each in self._shards.values()))
         jobs = [Job(bundle, self._options, self._lease, retired) for bundle in self._bundles(new)]
         for shard, inputs in changed.items():
@@ -202,17 +231,22 @@ class IngestRun:
 
 @contextmanager
 def open_ingest(
-    paths: Iterable[Location], output: Location, options: ReadOptions | None = None
+    paths: Iterable[Location],
+    output: Location,
+    options: ReadOptions | None = None,
+    *,
+    prune: bool = False,
 ) -> Iterator[IngestRun]:
-    """Lock `output` and find what is left to do."""
+    """Lock `output` and find what is left to do. `prune` drops PubMed's superseded years."""
     folder = open_folder(output)
     inputs = list_inputs(paths, outside=folder)
     if folder.find(MANIFEST):
         raise CrmtError(f"{folder}: it has a {MANIFEST}, so it is not for shards. Choose another.")
     with exclusive(folder) as lease:
-        run = IngestRun(inputs, options or ReadOptions(), lease)
+        run = IngestRun(inputs, options or ReadOptions(), lease, prune)
         with saved_at_end(run.save):
             yield run
+            run.finish()
 
 
 def _read_memo(folder: Folder) -> _Memo:
@@ -236,7 +270,7 @@ def _warn_of_shared_names(contents: dict[str, tuple[str, str, ReadOptions]]) -> 
         logger.warning(
             "%s and %s share a name but differ in content (names shared in this way: %d). All "
             "are ingested, but `crmt export` keeps one record per id, and a text file's id is its "
-            "name. Rename such files if they are different documents.",
+            "name. If they are different documents, rename them or add --keep-repeats.",
             *(*shared[0][:2], len(shared)),
         )
 

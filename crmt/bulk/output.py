@@ -1,8 +1,9 @@
 """The folder that `batch` writes: its tables, the names of their files, and its manifest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pydantic import TypeAdapter
@@ -13,13 +14,19 @@ from crmt.bulk.files import (
     encode_json,
     file_stem,
     open_parquet,
-    read_footer,
+    read_whole,
     reason,
     short_digest,
 )
 from crmt.bulk.shards import Shard
+from crmt.bulk.spans import SENTENCE_FIELDS
 from crmt.errors import CrmtError
+from crmt.formats.parquet import FURTHER
+from crmt.stages.override_file import Rule
 from crmt.storage.folder import File, Folder
+
+if TYPE_CHECKING:
+    from crmt.pipeline.annotator import Annotator
 
 MANIFEST = "manifest.json"
 REPORT = "report.json"
@@ -41,8 +48,8 @@ MENTION_FIELDS = [
 _RECORD = [pa.field("doc_id", pa.string()), pa.field("version", pa.int32())]
 _PLACE = [pa.field("shard", pa.string()), pa.field("row", pa.int64())]
 SCHEMAS = {
-    MENTIONS: pa.schema([*_RECORD, *MENTION_FIELDS, *_PLACE]),
-    DELETIONS: pa.schema([("doc_id", pa.string()), ("source", pa.string()), *_PLACE]),
+    MENTIONS: pa.schema([*_RECORD, *MENTION_FIELDS, *_PLACE, *SENTENCE_FIELDS]),
+    DELETIONS: pa.schema([_RECORD[0], ("source", pa.string()), *_PLACE, _RECORD[1]]),
     DOCUMENTS: pa.schema(
         [
             *_RECORD,
@@ -98,6 +105,8 @@ class Entry:
     shard: Shard
     tally: Tally = field(default_factory=Tally)
     error: str | None = None
+    stamp: str = ""
+    """A digest of its output files' stamps, from when they were known to be whole."""
 
     @property
     def complete(self) -> bool:
@@ -112,7 +121,26 @@ class Model:
     location: str
     fingerprint: str
     sets: tuple[str, ...]
-    min_score: float | None = None
+    min_score: float | dict[str, float] | None = None
+    overrides: tuple[Rule, ...] = ()
+    negation: bool = False
+
+    @property
+    def further_fields(self) -> list[pa.Field]:
+        """The columns that its mentions have beyond the usual."""
+        return [FURTHER.field("negated")] if self.negation else []
+
+    def load(self) -> "Annotator":
+        """What is at its location now, with its settings."""
+        from crmt.pipeline.annotator import load
+
+        return load(
+            self.location,
+            sets=self.sets,
+            min_score=self.min_score,
+            overrides=self.overrides,
+            negation=self.negation,
+        )
 
 
 @dataclass
@@ -122,6 +150,8 @@ class Manifest:
     model: Model
     shards: str
     entries: list[Entry]
+    earlier: Model | None = None
+    """The model whose pieces are being revised. Each goes when its successor is committed."""
 
     def save(self, out: Folder) -> None:
         out.write(MANIFEST, encode_json(asdict(self)))
@@ -155,25 +185,27 @@ def concept_file(set_name: str) -> str:
     return f"{CONCEPTS}/{set_name}.parquet"
 
 
+def files_stamp(files: Iterable[File]) -> str:
+    return short_digest(sorted((file.name, file.stamp) for file in files))
+
+
 def committed_tally(out: Folder, prefix: str, number: int, files: dict[str, File]) -> Tally | None:
-    """A piece's tally, if all its files are there and hold as many rows as it says."""
+    """A piece's tally, if all its files are there, whole, and hold as many rows as it says."""
     names = {table: piece_file(table, prefix, number) for table in TABLES}
     if names[DOCUMENTS] not in files:
         return None
     try:
-        with open_parquet(out, names[DOCUMENTS]) as parquet:
-            tally = _TALLY.validate_python(read_footer(parquet, out.locate(names[DOCUMENTS])))
+        tally = _TALLY.validate_python(read_whole(out, names[DOCUMENTS])[1])
         for table, rows in ((MENTIONS, tally.mentions), (DELETIONS, tally.deletions)):
-            if table == MENTIONS or rows:
-                with open_parquet(out, names[table]) as parquet:
-                    if parquet.metadata.num_rows != rows:
-                        return None
+            if (table == MENTIONS or rows) and read_whole(out, names[table])[0] != rows:
+                return None
     except DAMAGE:
         return None
     return replace(tally, stored_bytes=sum(files[n].size for n in names.values() if n in files))
 
 
 def read_table(out: Folder, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+    """Of the `columns`, those that the file has: the first release wrote fewer."""
     try:
         with open_parquet(out, name) as parquet:
             return parquet.read(columns, use_threads=False)

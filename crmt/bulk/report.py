@@ -26,11 +26,13 @@ class RunFigures:
         self._workers: dict[tuple[str, int], _WorkerFigures] = {}
         self._first_start = float("inf")
         self._last_end = 0.0
+        self._unchanged = 0
 
     def add(self, outcome: Outcome) -> None:
         new = _WorkerFigures(outcome.node, outcome.host, outcome.pid)
         worker = self._workers.setdefault((outcome.node, outcome.pid), new)
-        worker.documents += outcome.documents
+        worker.documents += outcome.documents - outcome.unchanged
+        self._unchanged += outcome.unchanged
         worker.busy_seconds += outcome.seconds
         worker.peak_memory_bytes = max(worker.peak_memory_bytes, outcome.peak_memory)
         # By the driver's clock, since those of the nodes may differ.
@@ -42,6 +44,7 @@ class RunFigures:
         steady = max(0.0, self._last_end - self._first_start)
         return {
             "documents": documents,
+            "documents_taken_over": self._unchanged,
             "seconds": round(time.monotonic() - self._started, 3),
             "steady_seconds": round(steady, 3),
             "steady_documents_per_second": round(documents / steady, 1) if steady else None,
@@ -67,7 +70,7 @@ def build_report(manifest: Manifest, figures: RunFigures) -> dict[str, Any]:
     return {
         "crmt": __version__,
         "status": status,
-        "model": asdict(manifest.model),
+        "model": vars(manifest.model) | {"overrides": len(manifest.model.overrides)},
         "input": manifest.shards,
         **_counts(entries),
         "failed_shards": [{"shard": e.shard.name, "reason": e.error} for e in entries if e.error],

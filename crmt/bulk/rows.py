@@ -38,8 +38,9 @@ class PieceReader:
         try:
             table = self._read_range(shard, *shard.bounds(piece))
         except BaseException:
-            self.close()
-            raise
+            self._shard = None
+            with self._open_file:  # The folder sees the error, and may name the server for it.
+                raise
         if shard.columns:
             return _adapt(table, shard.columns, shard.name)
         return Rows(table.drop_columns("text"), *_decode_texts([table["text"]]))

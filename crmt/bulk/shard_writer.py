@@ -65,6 +65,8 @@ class Result:
     sources: list[Source] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """A message for each input that could not be read, by its location."""
+    repeating: list[str] = field(default_factory=list)
+    """The inputs, other than PubMed's, that lost records to later ones with the same id."""
 
 
 def write_shard(job: Job) -> Result:
@@ -82,19 +84,24 @@ class _Spool:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._rows = 0
+        self._not_pubmed: set[str] = set()
 
     def fill(self, job: Job, result: Result) -> Mask:
-        """Read the inputs, and mark the last record of each id in each that was read whole."""
+        """Read the inputs, and in each whole one mark the last record of each id and version."""
         read: list[tuple[Source, slice]] = []
         deleted = bytearray()
 
         def entries(writer: Any) -> Iterator[pa.Table]:
             for table in _tables(self._all_rows(job, read, result.failures)):
                 writer.write_table(table)
-                ids = pc.binary_join_element_wise(table["source"], table["id"], "\0")
                 addresses = np.arange(len(deleted), len(deleted) + len(table))
                 deleted.extend(table["deleted"].to_numpy().tobytes())
-                yield pa.table([ids, np.zeros(len(ids), np.int32), addresses], schema=ENTRY_SCHEMA)
+                # Every version stays, as a later file may delete the highest.
+                version = pc.coalesce(table["version"].cast(pa.int64()), -1 - addresses)
+                keys = table["source"], table["id"], version.cast(pa.string())
+                ones = np.ones(len(table), np.int32)
+                columns = [pc.binary_join_element_wise(*keys, "\0"), ones, table["deleted"]]
+                yield pa.table([*columns, ones - 1, addresses], schema=ENTRY_SCHEMA)
 
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with (
@@ -108,6 +115,8 @@ class _Spool:
             kept = int(keep[rows].sum())
             deletions = int((keep[rows] & np.frombuffer(deleted, np.bool_)[rows]).sum())
             repeats = rows.stop - rows.start - kept
+            if repeats and source.location in self._not_pubmed:
+                result.repeating.append(source.location)
             result.sources.append(
                 replace(source, documents=kept - deletions, deletions=deletions, repeats=repeats)
             )
@@ -123,13 +132,17 @@ class _Spool:
     def _all_rows(
         self, job: Job, read: list[tuple[Source, slice]], failures: dict[str, str]
     ) -> Iterator[tuple[Any, ...]]:
+        options = asdict(job.options)
+        keep_repeats = options.pop("keep_repeats")
         for each in job.inputs:
             start, location, path = self._rows, each.location, None
             try:
                 with each.folder.local_file(each.file.name) as path:
                     sha256 = sha256_of(path)
-                    for record in read_records(path, **asdict(job.options)):
-                        yield _row(record, location)
+                    for record in read_records(path, **options):
+                        if not (is_pubmed := _is_pubmed(record)):
+                            self._not_pubmed.add(location)
+                        yield _row(record, location, versioned=is_pubmed or not keep_repeats)
                         self._rows += 1
                 _check_unchanged(each)
             except CrmtError as error:
@@ -146,15 +159,19 @@ def _check_unchanged(each: Input) -> None:
         raise CrmtError(f"{each.location}: it changed during the run. Run the command again.")
 
 
-def _row(record: Document | Deletion, source: str) -> tuple[Any, ...]:
+def _is_pubmed(record: Document | Deletion) -> bool:
+    return isinstance(record, Deletion) or {"version", "journal"} <= record.metadata.keys()
+
+
+def _row(record: Document | Deletion, source: str, *, versioned: bool) -> tuple[Any, ...]:
     if isinstance(record, Deletion):
-        return record.id, "", True, None, None, None, None, source
+        return record.id, "", True, record.version, None, None, None, source
     version, year, journal = map(record.metadata.get, ("version", "year", "journal"))
     return (
         record.id,
         record.text,
         False,
-        _whole_number(version) or 1,
+        (_whole_number(version) or 1) if versioned else None,
         _whole_number(year),
         journal if isinstance(journal, str) else None,
         json.dumps(dict(record.metadata), separators=(",", ":")),

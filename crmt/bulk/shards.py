@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
+from crmt.bulk.baselines import pubmed_names
 from crmt.bulk.files import (
     DAMAGE,
     checksum,
@@ -33,6 +34,7 @@ SHARD_SCHEMA = pa.schema(
         ("source", pa.string()),
     ]
 )
+"""A document with no version replaces none, and a deletion with none removes every version."""
 PIECE_ROWS = 1500
 PIECE_BYTES = 8 << 20
 _SUFFIXES = (".parquet", ".parq", ".pq")
@@ -44,6 +46,8 @@ class ReadOptions:
     text_column: str | None = None
     input_format: str | None = None
     encoding: str | None = None
+    keep_repeats: bool = False
+    """Whether records that share an id all count. PubMed's revisions never do."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Source:
     documents: int = 0
     deletions: int = 0
     repeats: int = 0
-    """Records left out because the same file has a later one with their id."""
+    """Records left out because the same file has a later one with their id and version."""
 
     @property
     def name(self) -> str:
@@ -100,6 +104,8 @@ class Shard:
     deletions: int = 0
     repeats: int = 0
     replaces: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    """The `pubmed_names` of its input files. The first release did not record them."""
 
     @property
     def documents(self) -> int:
@@ -156,7 +162,7 @@ def survey(
         shard = known.get(file.name)
         if shard and shard.stamp != file.stamp:
             shard = None
-        if shard and not shard.columns:
+        if shard and not shard.columns and shard.sources:
             return shard
         try:
             return _examine(folder, file, choice, shard.sha256 if shard else None)
@@ -199,6 +205,7 @@ def _examine(folder: Folder, file: File, choice: ColumnChoice, sha256: str | Non
         deletions=sum(source.deletions for source in sources),
         repeats=sum(source.repeats for source in sources),
         replaces=provenance.replaces if provenance else (),
+        sources=pubmed_names([source.location for source in sources] or [file.name]),
     )
 
 

@@ -1,63 +1,56 @@
-"""The current view of a batch output: each id's latest record, unless that deleted it."""
+"""The current view of a batch output: each id's current record, unless that was deleted."""
 
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import cached_property, reduce
-from itertools import accumulate, islice
-from typing import NamedTuple
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crmt.bulk.concepts import choose_concepts
-from crmt.bulk.files import DAMAGE, checksum, in_threads, reason, source_order
-from crmt.bulk.latest import ENTRY_SCHEMA, Mask, latest_records
-from crmt.bulk.output import (
-    DELETIONS,
-    DOCUMENTS,
-    MANIFEST,
-    MENTION_FIELDS,
-    MENTIONS,
-    OWN_NAMES,
-    Entry,
-    piece_file,
-    read_manifest,
-    read_table,
-    shard_prefix,
-)
+from crmt.bulk.concepts import Hierarchies, RollUp
+from crmt.bulk.evidence import quote_evidence
+from crmt.bulk.files import in_threads
+from crmt.bulk.filters import Filters, owners_of
+from crmt.bulk.output import DOCUMENTS, MENTION_FIELDS, MENTIONS, SCHEMAS
+from crmt.bulk.queries import Chunk, PairQuery, count_concepts, count_pairs
 from crmt.bulk.rows import PieceReader
-from crmt.bulk.shards import Shard
-from crmt.document import Document, Mention
+from crmt.bulk.spans import SENTENCE_FIELDS, outer_bounds, with_sentences
+from crmt.bulk.stored import StoredOutput, StoredPiece
+from crmt.document import Document
 from crmt.errors import CrmtError
+from crmt.formats.parquet import FURTHER
 from crmt.sets import SetChoice, choose_sets
+from crmt.stages.override_file import read_rules
 from crmt.storage.folder import Location, open_folder
+
+if TYPE_CHECKING:
+    from crmt.stages.mapping import IdMapping
+    from crmt.stages.overrides import Overrides
 
 logger = logging.getLogger(__name__)
 
-MENTION_ROWS = pa.schema(
+_MENTION_ROWS = pa.schema(
     [("doc_id", pa.string()), ("version", pa.int32()), ("year", pa.int32()), *MENTION_FIELDS]
 )
-COUNT_ROWS = pa.schema([*MENTION_FIELDS[:3], ("mentions", pa.int64()), ("documents", pa.int64())])
-
-
-class _Piece(NamedTuple):
-    entry: Entry
-    number: int
-    prefix: str
-    offset: int
-    """The address of its shard's first row, counting the rows of all shards."""
+_SENTENCE = [field.name for field in SENTENCE_FIELDS]
+_CHUNK_MENTIONS = 1_000_000
+_CHUNK_PIECES = 200
 
 
 class CurrentView:
     """Reads a `crmt batch` output a piece at a time, leaving out replaced and deleted records.
 
     `years` is the first and the last year, either of which may be None. `sets` and `min_score`
-    choose mentions; `concepts` also leaves out the documents that mention none of them. `shards`
-    says where the text is, if it has moved.
+    choose mentions; `concepts` also leaves out the documents that mention none of them. `all_of`
+    keeps the documents that mention each of its concepts. With `descendants`, the concepts below
+    those count too. `retracted=False` leaves out retracted papers, and `negated=False` negated
+    mentions. `overrides`, `map_to` and `mappings` are as for `crmt.load`, but a link only changes
+    the mentions that there are. `shards` says where the text is, if it has moved.
     """
 
     def __init__(
@@ -65,195 +58,208 @@ class CurrentView:
         output: Location,
         *,
         sets: SetChoice = None,
-        min_score: float | None = None,
+        min_score: float | Mapping[str, float] | None = None,
         years: tuple[int | None, int | None] = (None, None),
         concepts: str | Iterable[str] = (),
+        all_of: str | Iterable[str] = (),
         descendants: bool = False,
+        retracted: bool = True,
+        negated: bool = True,
+        overrides: str | Path | None = None,
+        map_to: str | None = None,
+        mappings: str | Path | None = None,
         shards: Location | None = None,
         allow_incomplete: bool = False,
     ) -> None:
-        self._out = out = open_folder(output)
-        manifest = read_manifest(out)
-        if manifest is None:
-            raise CrmtError(f"{out}: no {MANIFEST} there. Give a folder that `crmt batch` wrote.")
-        self.sets = choose_sets(sets, manifest.model.sets, owner=str(out))
-        self._shards = open_folder(shards or manifest.shards)
-        self.inputs = (
-            *map(out.locate, OWN_NAMES),
-            *(self._shards.locate(entry.shard.name) for entry in manifest.entries),
+        self._stored = stored = StoredOutput(output, shards, allow_incomplete)
+        model, owner = stored.model, str(stored.folder)
+        if not (negated or model.negation):
+            raise CrmtError(f"{owner}: it does not say what is negated. `batch --negation` does.")
+        self.sets = choose_sets(sets, model.sets, owner=owner)
+        given = (open_folder(file).location for file in (overrides, mappings) if file)
+        self.inputs = (*stored.inputs, *given)
+        self._hierarchies = Hierarchies(stored.folder)
+        choose = partial(self._hierarchies.choose, descendants=descendants)
+        self._filters = Filters(
+            self.sets,
+            _min_scores(min_score, model.sets, owner),
+            years,
+            choose(self.sets, _listed(concepts)),
+            [choose(model.sets, [each]) for each in _listed(all_of)],
+            retracted,
+            negated,
+            self._overrides(overrides) if overrides else None,
         )
-        self._entries = self._complete(manifest.entries, allow_incomplete)
-        offsets = accumulate((entry.shard.rows for entry in self._entries), initial=0)
-        self._pieces = [
-            _Piece(entry, number, prefix, offset)
-            for entry, offset in zip(self._entries, offsets, strict=False)
-            for prefix in [shard_prefix(entry.shard, manifest.model)]
-            for number in range(entry.shard.pieces)
-        ]
-        self._min_score = min_score
-        self._years = years
-        named = [concepts] if isinstance(concepts, str) else list(concepts)
-        self._concepts = (
-            choose_concepts(out, self.sets, named, descendants=descendants) if named else {}
-        )
+        self._mapping = self._id_mapping(map_to, mappings) if map_to or mappings else None
+        further = [*model.further_fields, *([FURTHER.field("mapped")] if map_to else [])]
+        self.further = [field.name for field in further]
+        """The fields that its mentions have beyond the usual: negated, mapped."""
+        self.mention_schema = pa.schema([*_MENTION_ROWS, *further])
 
     def mention_tables(self) -> Iterator[pa.Table]:
         """A row for each mention, with its document's id, version and year. Needs no shards."""
-        for piece in self._pieces:
-            documents, mentions = self._select(piece)
-            years = documents["year"].take(pc.index_in(mentions["row"], documents["row"]))
-            yield mentions.append_column("year", years).select(MENTION_ROWS.names)
+        for piece in self._stored.pieces:
+            documents, mentions = self._select(piece, [], self.mention_schema.names)
+            yield self._mapped(_with_years(mentions, documents)).select(self.mention_schema.names)
+
+    def document_table(self) -> pa.Table:
+        """A row for each document: `doc_id`, `year` and `journal`. Needs no shards."""
+        columns = ["doc_id", "year", "journal"]
+        parts = (
+            self._select(piece, columns, [])[0].select(columns) for piece in self._stored.pieces
+        )
+        return pa.concat_tables([SCHEMAS[DOCUMENTS].empty_table().select(columns), *parts])
 
     def documents(self) -> Iterator[Document]:
         """The documents with their text, as `Annotator.annotate_many` would give them."""
-        self._check_shards(entry.shard for entry in self._entries)
-        with closing(PieceReader(self._shards)) as reader:
-            for piece in self._pieces:
-                documents, mentions = self._select(piece)
+        self._stored.check_shards()
+        columns = ["doc_id", "journal", "metadata"]
+        with closing(PieceReader(self._stored.shards)) as reader:
+            for piece in self._stored.pieces:
+                documents, mentions = self._select(piece, columns, self.mention_schema.names)
                 if len(documents):
-                    yield from _documents(documents, mentions, self._texts(reader, piece))
+                    texts = zip(piece.rows, self._stored.records(reader, piece).texts, strict=True)
+                    yield from _documents(documents, self._mapped(mentions), dict(texts))
 
-    def counts(self) -> pa.Table:
-        """For each concept, its mentions and the documents that have any. Commonest first."""
-        keys = COUNT_ROWS.names[:3]
-        parts = (
-            self._select(piece)[1]
-            .group_by(keys)
-            .aggregate([("row", "count"), ("row", "count_distinct")])
-            .rename_columns(COUNT_ROWS.names)
-            for piece in self._pieces
+    def counts(self, *, by: str | None = None, roll_up: RollUp = ()) -> pa.Table:
+        """For each concept, its mentions and the documents that have any. Commonest first.
+
+        `by="year"` gives a row a year. `roll_up` counts concepts as their ancestors. It takes a
+        level (2, or "CL=2" for one set; a root's is 0), or ids, whose set has no other rows.
+        """
+        return self._mapped(
+            count_concepts(self._chunks([]), self._hierarchies, self.sets, by, roll_up)
         )
-        total = COUNT_ROWS.empty_table()
-        while some := list(islice(parts, 200)):
-            grouped = pa.concat_tables([total, *some]).group_by(keys)
-            total = grouped.aggregate([("mentions", "sum"), ("documents", "sum")])
-            total = total.rename_columns(COUNT_ROWS.names)
-        return total.sort_by([("mentions", "descending"), *((key, "ascending") for key in keys)])
 
-    def _complete(self, entries: list[Entry], allow_incomplete: bool) -> list[Entry]:
-        if unfinished := [entry.shard.name for entry in entries if not entry.complete]:
-            problem = (
-                f"{self._out}: {len(unfinished)} of {len(entries)} shards are not finished "
-                f"(the first is {unfinished[0]}), so records may be missing or out of date."
-            )
-            if not allow_incomplete:
-                raise CrmtError(f"{problem} Run `crmt batch` again, or add --allow-incomplete.")
-            logger.warning("%s", problem)
-        if failed := sum(entry.tally.failed for entry in entries if entry.complete):
-            logger.warning("documents left out because they could not be annotated: %d", failed)
-        return [entry for entry in entries if entry.complete]
+    def pairs(
+        self,
+        a: str,
+        b: str,
+        *,
+        within: str = "sentence",
+        by: str | None = None,
+        roll_up: RollUp = (),
+        association: bool = False,
+        evidence: int = 0,
+        min_documents: int = 1,
+        top: int | None = None,
+    ) -> pa.Table:
+        """For each concept of set `a` and of set `b`, the documents that mention them together.
 
-    @cached_property
-    def _latest(self) -> Mask:
-        sources: dict[str, int] = {}
-        ranks: list[int] = []
-        # By address: whether a record is a document with an id.
-        identified = np.zeros(sum(entry.shard.rows for entry in self._entries), np.bool_)
+        That is `within` a "sentence" or a "document", and with neither mention inside the other.
+        `by` and `roll_up` are as for `counts`. `association` adds each concept's documents and
+        their normalised pointwise mutual information. `evidence` adds the sentences of up to so
+        many documents. The commonest pairs come first. The view's `concepts` limit only their own
+        sets.
+        """
+        a, b = map(self._one_set, (a, b))
+        query = PairQuery(a, b, within, by, roll_up, association, evidence, min_documents, top)
+        columns = ["spans"]
+        columns += [*_SENTENCE, "score"] if evidence else _SENTENCE[:1] * (within == "sentence")
+        pairs, places = count_pairs(self._chunks(columns, (a, b)), self._hierarchies, query)
+        if places is None:
+            return pairs
+        return pairs.append_column("evidence", quote_evidence(self._stored, places, len(pairs)))
 
-        def entries() -> Iterator[pa.Table]:
-            parts = in_threads(self._ids, self._pieces)
-            for piece, (documents, deletions) in zip(self._pieces, parts, strict=True):
-                rows = documents["row"].filter(documents["doc_id"].is_valid())
-                identified[piece.offset + rows.to_numpy()] = True
-                table = pa.concat_tables([documents, deletions])
-                names = table["source"].combine_chunks().dictionary_encode()
-                numbers = [sources.setdefault(n, len(sources)) for n in names.dictionary.tolist()]
-                source = pa.array(numbers, pa.int32()).take(names.indices)
-                address = pc.add(table["row"], piece.offset)
-                yield pa.table([table["doc_id"], source, address], schema=ENTRY_SCHEMA)
-            places = {name: rank for rank, name in enumerate(sorted(sources, key=source_order))}
-            ranks.extend(places[name] for name in sources)
+    def _overrides(self, file: str | Path) -> "Overrides | None":
+        from crmt.stages.overrides import Overrides  # Numba is slow to import
 
-        latest = latest_records(entries(), ranks)
-        if outdated := np.count_nonzero(identified & ~latest):
-            logger.info("records left out as replaced or deleted: %s", f"{outdated:,}")
-        return latest
+        rules = read_rules(file)
+        if any(rule.action == "link" for rule in rules):
+            logger.info("links change the stored mentions; `crmt batch --overrides` finds new ones")
+        return (
+            Overrides(rules, self._hierarchies.tables(self._stored.model.sets)) if rules else None
+        )
 
-    def _ids(self, piece: _Piece) -> tuple[pa.Table, pa.Table]:
-        """Of a piece's documents, and of its deletions."""
-        columns = ["doc_id", "source", "row"]
-        documents = self._read(DOCUMENTS, piece, columns)
-        start, stop = piece.entry.shard.bounds(piece.number)
-        if len(documents) < stop - start:
-            return documents, self._read(DELETIONS, piece, columns)
-        return documents, documents.slice(0, 0)
+    def _id_mapping(self, prefix: str | None, file: str | Path | None) -> "IdMapping":
+        from crmt.stages.mapping import IdMapping, read_mappings
 
-    def _select(self, piece: _Piece) -> tuple[pa.Table, pa.Table]:
+        if not prefix:
+            raise CrmtError("--mappings needs --map, the prefix of the ids to map to.")
+        concepts = self._hierarchies.tables(self._stored.model.sets).values()
+        return IdMapping(prefix, concepts, read_mappings(file) if file else None)
+
+    def _mapped(self, table: pa.Table) -> pa.Table:
+        return self._mapping.apply(table) if self._mapping else table
+
+    def _one_set(self, name: str) -> str:
+        chosen = choose_sets([name], self.sets, owner=str(self._stored.folder))
+        if len(chosen) > 1:
+            raise CrmtError(f"{name} stands for {len(chosen)} sets. Name one, such as {chosen[0]}.")
+        return chosen[0]
+
+    def _chunks(self, columns: list[str], paired: Sequence[str] = ()) -> Iterator[Chunk]:
+        def read(piece: StoredPiece) -> Chunk:
+            documents, mentions = self._select(piece, [], columns, paired)
+            if _SENTENCE[0] in columns and _SENTENCE[0] not in mentions.column_names:
+                mentions = self._with_sentences(piece, mentions)
+            table = _with_years(mentions, documents).select(["year", "set", "concept", *columns])
+            table = table.append_column("document", pc.add(mentions["row"], piece.offset))
+            if "spans" in columns:
+                start, stop = map(pa.array, outer_bounds(table))
+                table = table.drop_columns("spans").append_column("start", start)
+                table = table.append_column("stop", stop)
+            return Chunk(table, documents["year"])
+
+        self._stored.current  # noqa: B018 (once, before the threads ask for it)
+        waiting: list[Chunk] = []
+        for number, part in enumerate(in_threads(read, self._stored.pieces), start=1):
+            waiting.append(part)
+            is_full = sum(len(each.mentions) for each in waiting) >= _CHUNK_MENTIONS
+            if is_full or not number % _CHUNK_PIECES or number == len(self._stored.pieces):
+                years = pa.chunked_array(
+                    [c for each in waiting for c in each.years.chunks], pa.int32()
+                )
+                yield Chunk(pa.concat_tables(each.mentions for each in waiting), years)
+                waiting = []
+
+    def _with_sentences(self, piece: StoredPiece, mentions: pa.Table) -> pa.Table:
+        """The first release did not store them."""
+        with closing(PieceReader(self._stored.shards)) as reader:
+            texts = self._stored.records(reader, piece).texts
+        return with_sentences(mentions, texts, mentions["row"].to_numpy() - piece.rows.start)
+
+    def _select(
+        self,
+        piece: StoredPiece,
+        document_columns: Sequence[str],
+        mention_columns: Sequence[str],
+        paired: Sequence[str] = (),
+    ) -> tuple[pa.Table, pa.Table]:
         """A piece's current documents and their mentions, after the filters."""
-        documents = self._read(DOCUMENTS, piece)
-        documents = documents.filter(self._latest[piece.offset + documents["row"].to_numpy()])
-        wanted = pc.field("error").is_null()
-        first, last = self._years
-        if first is not None:
-            wanted &= pc.field("year") >= first
-        if last is not None:
-            wanted &= pc.field("year") <= last
-        documents = documents.filter(wanted)
-        mentions = self._read(MENTIONS, piece)
-        mentions = mentions.filter(self._wanted_mentions(mentions, documents))
-        if self._concepts:
-            documents = documents.filter(pc.is_in(documents["row"], mentions["row"]))
-        return documents, mentions
+        filters, read = self._filters, self._stored.read
+        documents = read(DOCUMENTS, piece, [*{*filters.document_columns, *document_columns}])
+        mentions = read(MENTIONS, piece, [*{*filters.mention_columns, *mention_columns}])
+        current = self._stored.current[piece.offset + documents["row"].to_numpy()]
+        return filters.apply(documents, current, mentions, paired)
 
-    def _wanted_mentions(self, mentions: pa.Table, documents: pa.Table) -> pa.ChunkedArray:
-        tests = [
-            pc.is_in(mentions["row"], documents["row"]),
-            pc.is_in(mentions["set"], pa.array(self.sets)),
-        ]
-        if self._min_score is not None:
-            tests.append(pc.greater_equal(mentions["score"], self._min_score))
-        if self._concepts:
-            # Looking a million descendants up among a few concepts is quicker than the reverse.
-            present = pc.unique(mentions["concept"])
-            per_set = (
-                pc.and_(
-                    pc.equal(mentions["set"], name),
-                    pc.is_in(mentions["concept"], ids.filter(pc.is_in(ids, present))),
-                )
-                for name, ids in self._concepts.items()
-            )
-            tests.append(reduce(pc.or_, per_set))
-        return reduce(pc.and_, tests)
 
-    def _read(self, table: str, piece: _Piece, columns: Sequence[str] | None = None) -> pa.Table:
-        return read_table(self._out, piece_file(table, piece.prefix, piece.number), columns)
+def _min_scores(
+    given: float | Mapping[str, float] | None, sets: Sequence[str], owner: str
+) -> Mapping[str, float]:
+    if not isinstance(given, Mapping):
+        return {} if given is None else dict.fromkeys(sets, given)
+    from crmt.pipeline.finish import scores_by_set
 
-    def _check_shards(self, shards: Iterable[Shard]) -> None:
-        def check(shard: Shard) -> None:
-            file = self._shards.find(shard.name)
-            if not file:
-                raise CrmtError(
-                    f"{self._shards.locate(shard.name)}: not found, and it holds the text. Say "
-                    "where the shards are with --shards, or run `crmt batch` again."
-                )
-            if file.stamp != shard.stamp and checksum(self._shards, shard.name) != shard.sha256:
-                raise CrmtError(
-                    f"{self._shards.locate(shard.name)}: it has changed since it was annotated. "
-                    "Run `crmt batch` again."
-                )
+    return scores_by_set(given, sets, owner=owner)
 
-        list(in_threads(check, shards))
 
-    def _texts(self, reader: PieceReader, piece: _Piece) -> dict[int, str]:
-        shard = piece.entry.shard
-        try:
-            texts = reader.read(shard, piece.number).texts
-        except DAMAGE as error:
-            raise CrmtError(
-                f"{self._shards.locate(shard.name)}: cannot be read ({reason(error)}). "
-                "Run `crmt ingest` and `crmt batch` again."
-            ) from None
-        return dict(enumerate(texts, shard.bounds(piece.number)[0]))
+def _listed(ids: str | Iterable[str]) -> list[str]:
+    return [ids] if isinstance(ids, str) else list(ids)
+
+
+def _with_years(mentions: pa.Table, documents: pa.Table) -> pa.Table:
+    return mentions.append_column("year", documents["year"].take(owners_of(mentions, documents)))
 
 
 def _documents(
-    documents: pa.Table, mentions: pa.Table, texts: dict[int, str]
+    documents: pa.Table, mentions: pa.Table, texts: Mapping[int, str]
 ) -> Iterator[Document]:
+    from crmt.pipeline.mentions import mentions_in
+
     by_row = defaultdict(list)
-    columns = mentions.select(["row", *(field.name for field in MENTION_FIELDS)]).to_pydict()
-    for row, set_name, concept, label, spans, text, score in zip(*columns.values(), strict=True):
-        spans = tuple(map(tuple, spans))
-        by_row[row].append(Mention(set_name, concept, label, spans, text, score))
+    for row, mention in mentions_in(mentions.rename_columns({"row": "document"})):
+        by_row[row].append(mention)
     for record in documents.to_pylist():
         if record["metadata"] is not None:
             metadata = json.loads(record["metadata"])

@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from crmt.cli.options import address_option, gpus_option, min_score_option, sets_option
+from crmt.cli.options import (
+    address_option,
+    gpus_option,
+    min_scores_option,
+    negation_option,
+    overrides_option,
+    sets_option,
+)
 from crmt.cli.progress import progress_bar, show_summary
 
 logger = logging.getLogger(__name__)
@@ -25,7 +32,9 @@ _SHOWN_FAILURES = 10
     help="A model folder or s3:// URI, or starter for the small model inside the package.",
 )
 @sets_option
-@min_score_option
+@min_scores_option
+@overrides_option
+@negation_option
 @click.option(
     "--workers",
     type=click.IntRange(min=1),
@@ -36,7 +45,12 @@ _SHOWN_FAILURES = 10
 @address_option
 @click.option("--id-column", metavar="NAME", help="The id column of your own Parquet files.")
 @click.option("--text-column", metavar="NAMES", help="Their text columns, such as title,abstract.")
-@click.option("--prune", is_flag=True, help="Delete the results of shards that SHARDS now lacks.")
+@click.option(
+    "--prune",
+    is_flag=True,
+    help="Delete the results of shards that SHARDS now lacks, and of PubMed's years before its "
+    "newest baseline.",
+)
 def command(
     workers: int | None,
     gpus: float | None,
@@ -80,6 +94,8 @@ def _summarise(report: dict[str, Any], location: str) -> None:
         )
     else:
         this_run = "nothing new"
+    if run["documents_taken_over"]:
+        this_run += f"; {run['documents_taken_over']:,} documents keep their mentions"
     complete = sum(shard["complete"] for shard in report["shards"])
     lines = {
         "This run": this_run,

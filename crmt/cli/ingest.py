@@ -32,6 +32,14 @@ _TASK_MEMORY = 2**30
 @click.option("--id-column", metavar="NAME", help="The column or field with a document's id.")
 @click.option("--text-column", metavar="NAMES", help="Those with its text, such as title,abstract.")
 @click.option(
+    "--keep-repeats",
+    is_flag=True,
+    help="Keep all the records that share an id, such as a table's sentences of one PMID.",
+)
+@click.option(
+    "--prune", is_flag=True, help="Skip and delete PubMed's years before its newest baseline."
+)
+@click.option(
     "--workers",
     type=click.IntRange(min=1),
     metavar="N",
@@ -39,7 +47,12 @@ _TASK_MEMORY = 2**30
 )
 @address_option
 def command(
-    paths: tuple[str, ...], output: str, workers: int | None, address: str | None, **reading: Any
+    paths: tuple[str, ...],
+    output: str,
+    workers: int | None,
+    address: str | None,
+    prune: bool,
+    **reading: Any,
 ) -> int:
     """Turn PubMed XML or other documents into Parquet shards for `crmt batch`.
 
@@ -49,7 +62,7 @@ def command(
     from crmt.bulk.ingest import open_ingest
     from crmt.bulk.shards import ReadOptions
 
-    with open_ingest(paths, output, ReadOptions(**reading)) as run:
+    with open_ingest(paths, output, ReadOptions(**reading), prune=prune) as run:
         if run.jobs:
             total = sum(len(job.inputs) for job in run.jobs)
             with (
@@ -82,7 +95,7 @@ def _results(
 
 def _summarise(report: dict[str, Any], output: str) -> int:
     failures = [failure["reason"] for failure in report["failed_files"]]
-    only_failures = len(failures) == report["files"]
+    only_failures = 0 < len(failures) == report["files"]
     for message in failures[:-1] if only_failures else failures:
         logger.warning("%s", message)
     if only_failures:

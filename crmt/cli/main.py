@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -20,6 +21,7 @@ COMMANDS = (
     "ingest",
     "batch",
     "export",
+    "query",
     "serve",
     "fetch",
     "ontology",
@@ -67,8 +69,12 @@ def run(
     logger.handlers = [_StandardErrorHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    for ending in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, ending, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            # Unwind, so that partial files go. The status is the one that a shell would report.
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        status = command.main(arguments, prog_name=name, standalone_mode=False)
+        status = _invoke(command, arguments, name)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
@@ -78,13 +84,27 @@ def run(
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = PIPE_CLOSED
-    except (CrmtError, OSError) as error:
+    except (CrmtError, OSError, EOFError) as error:
         click.echo(f"crmt: error: {_describe(error)}", err=True)
         status = USAGE_ERROR
-    sys.exit(status or 0)
+    sys.exit(status)
+
+
+def _invoke(command: click.Command, arguments: Sequence[str] | None, name: str | None) -> int:
+    """Click takes a closed pipe for status 1, and the early end of any file for Ctrl-C."""
+    stdout = sys.stdout
+    try:
+        return int(command.main(arguments, prog_name=name, standalone_mode=False) or 0)
+    except click.Abort as ending:
+        raise ending.__cause__ if isinstance(ending.__cause__, EOFError) else ending from None
+    except SystemExit as ending:
+        # Only then does it wrap the stream.
+        if ending.code == 1 and sys.stdout is not stdout:
+            raise BrokenPipeError from None
+        raise
 
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    return f"a file ended too early ({error})" if isinstance(error, EOFError) else str(error)

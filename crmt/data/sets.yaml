@@ -1,17 +1,18 @@
 # The sets that crmt knows by name. `SetRules` in sets.py explains the keys.
 CHEBI: {group: core, vocabulary: vocabularies/chebi.obo*, prefixes: [CHEBI]}
-CL: {group: core, vocabulary: vocabularies/cl.obo*, prefixes: [CL]}
-GO_BP: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: biological_process}
-GO_CC: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: cellular_component}
-GO_MF: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: molecular_function}
+CL: {group: core, vocabulary: vocabularies/cl.obo*, prefixes: [CL], root: "CL:0000000"}
+GO_BP: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: biological_process, root: "GO:0008150"}
+GO_CC: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: cellular_component, root: "GO:0005575"}
+GO_MF: {group: core, vocabulary: vocabularies/go.obo*, prefixes: [GO], namespace: molecular_function, root: "GO:0003674"}
 MOP: {group: core, vocabulary: vocabularies/mop.obo*, prefixes: [MOP]}
 NCBITaxon:
   group: core
   vocabulary: vocabularies/ncbitaxon.obo*
   prefixes: [NCBITaxon]
+  root: "NCBITaxon:1"
   # "other sequences" and "unclassified sequences", which CRAFT's README says were never used.
   excluded_subtrees: ["NCBITaxon:28384", "NCBITaxon:12908"]
-PR: {group: core, vocabulary: vocabularies/pr.obo*, prefixes: [PR]}
+PR: {group: core, vocabulary: vocabularies/pr.obo*, prefixes: [PR], root: "PR:000000001"}
 SO: {group: core, vocabulary: vocabularies/so.obo*, prefixes: [SO]}
 UBERON: {group: core, vocabulary: vocabularies/uberon.obo*, prefixes: [UBERON]}
 

@@ -82,7 +82,7 @@ class _Actor:
             if self._worker is None:
                 load = partial(load_model, self._assignment.model)
                 annotate = IsolatedAnnotator(load) if self._isolated else load()
-                self._worker = Worker(self._assignment, annotate)
+                self._worker = Worker(self._assignment, annotate, revise=not self._isolated)
             outcome = self._worker.process(piece)
         except Exception as error:
             node = socket.gethostname()

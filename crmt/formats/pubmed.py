@@ -25,45 +25,60 @@ _DOIS = (
 )
 _RECORDS = ("MedlineCitation", "BookDocument", "PubmedArticle", "PubmedBookArticle")
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
+_CURRENT = """
+    SELECT id, text, metadata FROM records AS own
+    WHERE version = (SELECT max(version) FROM records WHERE id = own.id) ORDER BY rowid
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Deletion:
-    """An order to withdraw the earlier records of a PMID."""
+    """An order to withdraw the earlier records of one version of a PMID."""
 
     id: str
+    version: int = 1
 
 
 def read(source: Source) -> Iterator[Document | Deletion]:
     """Every record and deletion, in file order."""
     for element in records(source, (*_RECORDS, *_DELETIONS), ROOTS):
         if element.tag in _DELETIONS:
-            yield from (Deletion(line_text(pmid)) for pmid in element.iterfind("PMID"))
+            for pmid in element.iterfind("PMID"):
+                yield Deletion(line_text(pmid), _version(pmid))
         else:
             yield _document(element)
 
 
 def current_records(history: Iterable[Document | Deletion]) -> Iterator[Document]:
-    """Each id's last record, unless a deletion follows it.
+    """For each id, the last record of its highest version that no deletion follows.
 
     Nothing is known until the end, so records wait in a temporary database on disk.
     """
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.execute("CREATE TABLE records (id TEXT UNIQUE, text TEXT, metadata TEXT)")
+            database.execute(
+                "CREATE TABLE records (id, version, text, metadata, UNIQUE (id, version))"
+            )
             for record in history:
                 if isinstance(record, Deletion):
-                    database.execute("DELETE FROM records WHERE id = ?", (record.id,))
+                    key = record.id, record.version
+                    database.execute("DELETE FROM records WHERE id = ? AND version = ?", key)
                 else:
-                    row = (record.id, record.text, json.dumps(record.metadata))
-                    database.execute("REPLACE INTO records VALUES (?, ?, ?)", row)
-            for pmid, text, metadata in database.execute("SELECT * FROM records ORDER BY rowid"):
+                    fields = record.metadata
+                    row = record.id, fields["version"], record.text, json.dumps(fields)
+                    database.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", row)
+            for pmid, text, metadata in database.execute(_CURRENT):
                 yield Document(pmid, text, metadata=json.loads(metadata))
     except sqlite3.OperationalError as error:
         raise CrmtError(
             f"the temporary folder cannot hold the PubMed records ({error}). "
             "Free some space, or set TMPDIR to another folder."
         ) from error
+
+
+def _version(pmid: Element) -> int:
+    version = pmid.get("Version", "")
+    return int(version) if re.fullmatch("[0-9]{1,9}", version) else 1
 
 
 def _document(whole: Element) -> Document:
@@ -82,11 +97,10 @@ def _document(whole: Element) -> Document:
         title = line_text(record.find("ArticleTitle")) or journal
     parts = [("title", title)]
     parts += _english_abstract(record, article)
-    version = pmid.get("Version", "")
     return join_sections(
         line_text(pmid),
         parts,
-        version=int(version) if re.fullmatch("[0-9]{1,9}", version) else 1,
+        version=_version(pmid),
         year=None if date is None else first_year(date.findtext("Year") or line_text(date)),
         journal=journal,
         **indexing(

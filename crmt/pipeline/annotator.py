@@ -276,7 +276,8 @@ class Annotator:
 
     def concept_table(self, set_name: str) -> pa.Table:
         concepts = self._recognisers[set_name].index.concepts
-        return pa.Table.from_batches([concepts.select(["id", "label", "parents"])])
+        further = [name for name in ("xrefs", "aliases") if name in concepts.schema.names]
+        return pa.Table.from_batches([concepts.select(["id", "label", "parents", *further])])
 
     def training_concepts(self, set_name: str) -> frozenset[str]:
         recogniser = self._recognisers[set_name]

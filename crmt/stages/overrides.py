@@ -131,7 +131,13 @@ class Overrides:
         """
         keys = ["set", "text", "concept"]
         links, dropped = [], []
-        for row in mentions.group_by(keys).aggregate([]).to_pylist():
+        texts = pc.unique(mentions["text"]).to_pylist()
+        ruled = pa.array([t for t in texts if self._wordings.number_of(t) >= 0], pa.string())
+        blocked = pa.array(
+            {c for own in self._blocks.values() for w, c in own if w < 0}, pa.string()
+        )
+        touched = mentions.filter(pc.field("text").isin(ruled) | pc.field("concept").isin(blocked))
+        for row in touched.group_by(keys).aggregate([]).to_pylist():
             wording = self._wordings.number_of(row["text"])
             if link := self._links.get(row["set"], {}).get(wording):
                 links.append((row, link))

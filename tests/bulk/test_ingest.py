@@ -31,7 +31,7 @@ def write_notes(folder, numbers):
 def test_every_record_is_accounted_for(tmp_path, shards):
     file = write_pubmed(
         tmp_path / "a.xml.gz",
-        *(article(1, "Old"), article(2, "Withdrawn"), article(3, "")),
+        *(article(1, "Old", version=2), article(2, "Withdrawn"), article(3, "")),
         *(article(1, "New", abstract="More", version=2, year=1999), deletion(2), deletion(9)),
     )
     report = ingest(file, to=shards)
@@ -41,8 +41,8 @@ def test_every_record_is_accounted_for(tmp_path, shards):
     ] == [
         ("3", "", False, 1, 2020),
         ("1", "New\nMore", False, 2, 1999),
-        ("2", "", True, None, None),
-        ("9", "", True, None, None),
+        ("2", "", True, 1, None),
+        ("9", "", True, 1, None),
     ]
     assert json.loads((shards / "_report.json").read_bytes()) == {"format": 1, **report}
 

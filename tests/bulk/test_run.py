@@ -94,7 +94,7 @@ def test_a_rerun_does_only_what_is_left(tmp_path, shards, out):
 
 
 @pytest.mark.parametrize("table", ["mentions", "documents", "deletions"])
-@pytest.mark.parametrize("damage", [os.unlink, partial(os.truncate, length=10)])
+@pytest.mark.parametrize("damage", [os.unlink, partial(os.truncate, length=10), flip_bytes])
 def test_a_lost_output_file_is_made_again(shards, out, table, damage):
     batch(shards, out)
     before = tables(out)
@@ -103,6 +103,14 @@ def test_a_lost_output_file_is_made_again(shards, out, table, damage):
     assert batch(shards, out)["run"]["documents"] == 1
     assert tables(out) == before
     assert not list(out.rglob("*.partial"))
+
+
+def test_a_damaged_hierarchy_is_written_again(shards, out):
+    batch(shards, out)
+    before = snapshot(out / "concepts")
+    flip_bytes(out / "concepts" / "CL.parquet")
+    assert batch(shards, out)["run"]["documents"] == 0
+    assert snapshot(out / "concepts") == before
 
 
 def test_a_changed_input_replaces_its_rows(tmp_path, shards, out):
@@ -281,11 +289,9 @@ def test_a_real_update_file_gives_what_annotate_gives(real_data, tmp_path, out):
     file = real_data / "pubmed" / "pubmed21n1298.xml.gz"
     assert ingest(file, to=tmp_path / "shards")["records"] == 20_788 + 20
     report = batch(tmp_path / "shards", out)
-    assert (report["documents_annotated"], report["repeats"], report["deletions"]) == (
-        20_783,
-        5,
-        20,
-    )
+    # Five PMIDs have a second version.
+    counted = [report[key] for key in ("documents_annotated", "repeats", "deletions")]
+    assert counted == [20_788, 0, 20]
     expected = crmt.load().annotate_many(read_documents(file))
     for exported, annotated in zip(CurrentView(out).documents(), expected, strict=True):
         assert exported == annotated

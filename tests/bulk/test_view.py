@@ -2,6 +2,7 @@ import json
 import shutil
 from collections import Counter
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -10,10 +11,11 @@ from hypothesis import strategies as st
 
 import crmt
 from crmt import CrmtError
-from crmt.bulk.concepts import choose_concepts
+from crmt.bulk.concepts import Hierarchies
 from crmt.bulk.export import export
 from crmt.bulk.files import write_parquet
 from crmt.bulk.view import CurrentView
+from crmt.formats.reading import read_documents
 from crmt.formats.writing import FORMATS, write_documents
 from crmt.storage.folder import open_folder
 from tests.bulk_helpers import (
@@ -80,25 +82,35 @@ def test_the_records_left_out_are_counted(tmp_path, caplog, toy_model):
     assert caplog.messages.count("records left out as replaced or deleted: 2") == 1
 
 
-events = st.lists(st.tuples(st.integers(1, 4), st.booleans()), max_size=5)
+events = st.lists(st.tuples(st.integers(1, 3), st.integers(1, 3), st.booleans()), max_size=7)
 
 
-@settings(max_examples=10)
+def current(versions):
+    return {pmid: text for (pmid, _), text in sorted(versions.items()) if text}
+
+
+@settings(max_examples=15)
 @given(st.lists(events, min_size=1, max_size=3), st.randoms(use_true_random=False))
-def test_any_history_in_any_order_gives_the_latest_records(tmp_path_factory, history, random):
+def test_any_history_in_any_order_gives_the_highest_versions_left(
+    tmp_path_factory, history, random
+):
     folder = tmp_path_factory.mktemp("history")
-    expected, files = {}, []
+    versions, files = {}, []
     for number, file_events in enumerate(history, start=9):
-        records = []
-        for place, (pmid, deleted) in enumerate(file_events):
-            expected[str(pmid)] = None if deleted else f"File {number}, record {place}"
-            records.append(deletion(pmid) if deleted else article(pmid, expected[str(pmid)]))
+        records, own = [], {}
+        for place, (pmid, version, deleted) in enumerate(file_events):
+            own[str(pmid), version] = text = None if deleted else f"File {number}, record {place}"
+            records.append(
+                article(pmid, text, version=version) if text else deletion(pmid, version)
+            )
         files.append(write_pubmed(folder / f"n{number}.xml", *records))
+        assert {each.id: each.text for each in read_documents(files[-1])} == current(own)
+        versions |= own
     random.shuffle(files)
     for file in files:
         ingest(file, to=folder / "shards")
     batch(folder / "shards", folder / "out", sets="CL")
-    assert current_texts(folder / "out") == {k: text for k, text in expected.items() if text}
+    assert current_texts(folder / "out") == current(versions)
 
 
 def test_a_file_can_come_between_two_that_share_a_shard(tmp_path):
@@ -147,10 +159,11 @@ def test_descendants_come_from_the_stored_hierarchy(out):
 def test_descendants_follow_every_path_and_mirrored_ids(tmp_path):
     parents = {"SO_EXT:1": ["SO_EXT:3"], "SO:2": ["SO_EXT:1"], "SO_EXT:3": ["SO:9", "SO:2"]}
     table = pa.table({"id": [*parents, "SO:4"], "parents": [*parents.values(), ["SO:9"]]})
+    table = table.append_column("label", table["id"])
     folder = open_folder(tmp_path)
     write_parquet(folder, "concepts/SO_EXT.parquet", table)
     for descendants, ids in ((False, ["SO_EXT:1"]), (True, list(parents))):
-        chosen = choose_concepts(folder, ["SO_EXT"], ["SO:1"], descendants=descendants)
+        chosen = Hierarchies(folder).choose(["SO_EXT"], ["SO:1"], descendants=descendants)
         assert chosen["SO_EXT"].to_pylist() == ids
 
 
@@ -170,6 +183,11 @@ def test_every_format_is_written_as_annotate_writes_it(out, tmp_path, format):
     annotated = crmt.load().annotate_many(view.documents())
     write_documents(annotated, format, tmp_path / "a" / "result", sets=view.sets)
     assert export(view, format, str(tmp_path / "b" / "result")) == 4
+    if format == "xlsx":  # A workbook holds the time at which it was written.
+        assert pd.read_excel(tmp_path / "a" / "result").equals(
+            pd.read_excel(tmp_path / "b" / "result")
+        )
+        return
     assert sorted(snapshot(tmp_path / "a").values()) == sorted(snapshot(tmp_path / "b").values())
 
 

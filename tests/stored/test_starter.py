@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from crmt.bulk.run import open_run
 from crmt.model.manifest import read_manifest
 from crmt.training.ontologies import add_ontology
 from tests.bulk_helpers import article, batch, deletion, ingest, write_pubmed
+from tests.jobs import logging_to
 
 ARCHIVES = sorted(Path(__file__).parent.glob("starter-*.tar.xz"))
 
@@ -68,3 +70,32 @@ def test_an_update_leaves_older_parts_their_version(stored):
     versions = {name: [part.part_version for part in sets[name].parts] for name in ("CL", "SIGN")}
     assert versions == {"CL": [1, 1], "SIGN": [1, 2]}
     assert_same_answers(stored)
+
+
+def test_the_released_starters_output_is_exported_and_brought_up_to_todays(stored, caplog):
+    shards, out = stored / "shards", stored / "by-starter"
+    before = mentions(out)
+    assert {m.set for own in before.values() for m in own} >= {"CL", "PR"}
+    released = json.loads((out / "manifest.json").read_bytes())["model"]["fingerprint"]
+    is_changed = released != crmt.load("starter").fingerprint
+    with logging_to(caplog):
+        assert batch(shards, out)["run"]["documents"] == len(before) * is_changed
+    assert any("has changed" in message for message in caplog.messages) == is_changed
+    annotated = crmt.load("starter").annotate_many(crmt.CurrentView(out).documents())
+    assert mentions(out) == {each.id: each.mentions for each in annotated}
+
+
+def test_the_released_output_answers_a_query(stored):
+    view = crmt.CurrentView(stored / "finished", shards=stored / "shards")
+    expected = Counter(
+        pair
+        for own in mentions(stored / "finished").values()
+        for pair in {(a.concept, b.concept) for a in own for b in own if is_pair(a, b)}
+    )
+    table = view.pairs("CL", "PR", within="document", evidence=1).to_pylist()
+    assert {(row["a"], row["b"]): row["documents"] for row in table} == expected != {}
+
+
+def is_pair(a, b):
+    is_nested = (a.start - b.start) * (a.end - b.end) <= 0
+    return (a.set, b.set) == ("CL", "PR") and not is_nested
