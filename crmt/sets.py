@@ -41,8 +41,9 @@ class SetRules(Settings):
     """Whether an id such as `SO_EXT:0000704` stands for `SO:0000704`."""
     mirrors_all: bool = False
     """Whether every class has such an id, where CRAFT's list of those that do is absent."""
+    capitalised: bool = False
     variants: bool = False
-    """Whether its names are also indexed with words exchanged, as `ontology.variants` does."""
+    """These two say how its names are indexed, as `ontology.selection` explains."""
     other_release: bool = False
     """Whether its corpora used another release or more species of the vocabulary. A gold id that
     this one lacks then does not show that the candidates for it are wrong."""

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TextIO
 
 import psutil
 
@@ -17,6 +18,7 @@ from tests.ray_cluster import survivors
 class Server:
     url: str
     process: psutil.Process
+    output: TextIO
 
 
 @contextmanager
@@ -36,7 +38,7 @@ def running_server(*arguments, **environment):
                 line = process.stdout.readline()
                 assert line, printed
                 printed += line
-            server = Server(started[1], psutil.Process(process.pid))
+            server = Server(started[1], psutil.Process(process.pid), process.stdout)
             yield server
             processes = server.process.children(recursive=True)
         finally:

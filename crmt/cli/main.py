@@ -15,6 +15,7 @@ from crmt.errors import CrmtError
 COMMANDS = (
     "annotate",
     "build",
+    "ground",
     "train",
     "tune",
     "evaluate",

@@ -35,6 +35,22 @@ def print_tables(records: Iterable[Mapping[str, Any]], file: TextIO) -> None:
             console.print(*_explanation(mention, "blocked"))
 
 
+def print_groundings(records: Iterable[Mapping[str, Any]], file: TextIO) -> None:
+    """One table, with a row for each candidate of each name."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in ("Name", "Set", "Concept", "Label", "Score"):
+        table.add_column(heading, overflow="fold")
+    for record in records:
+        name = _plain(record["name"], "bold")
+        if not record["candidates"]:
+            table.add_row(name, "", "", _plain("no good candidate", "dim"))
+        for rank, each in enumerate(record["candidates"]):
+            ids = _plain(" ".join([each["concept"], *each.get("mapped", ())]), "cyan")
+            cells = _plain(each["set"]), ids, _plain(each["label"]), f"{each['score']:.2f}"
+            table.add_row("" if rank else name, *cells)
+    Console(file=file, width=None if file.isatty() else _WIDTH_OFF_SCREEN).print(table)
+
+
 def _table(mentions: Sequence[Mapping[str, Any]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in ("Offsets", "Text", "Set", "Concept", "Label"):

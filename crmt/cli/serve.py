@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,6 +51,13 @@ logger = logging.getLogger(__name__)
     default=256,
     help="Answer with 503 while this many requests wait for a replica.",
 )
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    default=120,
+    help="Answer a request that takes longer with 408.",
+)
 @options.address_option
 def command(
     model: str | None,
@@ -66,11 +72,12 @@ def command(
     token_file: Path | None,
     max_bytes: int,
     max_queued: int,
+    timeout: float,
     address: str | None,
 ) -> None:
     """Annotate over HTTP, with a page to paste text into."""
     token = _token(token_file)
-    from crmt.distributed.server.deployment import running_server
+    from crmt.distributed.server.deployment import running_server, watch_replicas
     from crmt.distributed.server.service import ModelChoice
     from crmt.stages.override_file import read_rules
 
@@ -85,14 +92,14 @@ def command(
         token=token,
         max_bytes=max_bytes,
         max_queued=max_queued,
+        timeout=timeout,
         address=address,
     ) as url:
         # Being told to stop is how a server ends well.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             logger.info("serving on %s (API: %s/docs). Ctrl-C stops it.", url, url)
-            while True:
-                time.sleep(3600)
+            watch_replicas(replicas)
 
 
 def _token(file: Path | None) -> str | None:

@@ -13,6 +13,7 @@ from crmt.jit.tables import Table, find, make_table
 from crmt.jit.types import Key, Keys
 from crmt.storage.arrays import load_array, save_array
 from crmt.text.batch import Batch
+from crmt.text.tokens import GLUED
 from crmt.text.words import NUMBER, STOP
 
 PACKAGED = Path(__file__).parent.parent / "data"
@@ -23,14 +24,19 @@ _LEVELS = 11
 
 
 def count_words(texts: Sequence[str]) -> Table:
-    """The level of each spelling that is in over one of a thousand texts."""
+    """The level of each word, and each word with a number ("CO2"), in over 0.1% of the texts."""
     batch = Batch(texts)
-    tokens = batch.tokens[(batch.tokens["kind"] <= STOP) & (batch.tokens["kind"] != NUMBER)]
-    pairs = np.unique(tokens["document"].astype(np.int64) << 32 | tokens["word"])
-    counts = np.bincount(pairs & 0xFFFFFFFF, minlength=len(batch.words))
-    levels = np.floor(np.log2(counts.clip(1) / len(texts)) + _LEVELS) * (counts > 1)
+    tokens = batch.tokens
+    own, powers = (batch.words[field][tokens["word"]] for field in ("cased", "cased_power"))
+    is_word = (tokens["kind"] <= STOP) & (tokens["kind"] != NUMBER)
+    has_number = is_word[:-1] & (tokens["kind"][1:] == NUMBER) & (tokens["gap"][1:] == GLUED)
+    spellings = np.concatenate([own[is_word], (own[:-1] * powers[1:] + own[1:])[has_number]])
+    documents = np.concatenate([tokens["document"][is_word], tokens["document"][1:][has_number]])
+    distinct, numbers = np.unique(spellings, return_inverse=True)
+    counts = np.bincount(np.unique(numbers * len(texts) + documents) // len(texts))
+    levels = np.floor(np.log2(counts / len(texts)) + _LEVELS) * (counts > 1)
     entries = np.empty(np.count_nonzero(levels > 0), _LEVEL)
-    entries["key"], entries["level"] = _spread(batch.words["cased"][levels > 0]), levels[levels > 0]
+    entries["key"], entries["level"] = _spread(distinct[levels > 0]), levels[levels > 0]
     return make_table(entries)
 
 

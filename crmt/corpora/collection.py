@@ -107,6 +107,7 @@ class Collection:
             own.namespace,
             excluded_subtrees=own.excluded_subtrees,
             subtrees=own.subtrees,
+            capitalised=own.capitalised,
             variants=own.variants,
         )
         return Vocabulary(vocabulary_files(set_name, own, self.folder), selection)

@@ -6,16 +6,18 @@ sets:
     prefixes: [MESH]
     bare_prefix: MESH
     other_release: true
+    capitalised: true
     settings:
-      ranker: {trees: 200, threshold: 0.36}
+      ranker: {vetoes: true, trees: 200, threshold: 0.36}
   DISEASE:
     vocabulary: vocabularies/CTD_diseases.tsv.gz
     prefixes: [MESH, OMIM]
     bare_prefix: MESH
     other_release: true
+    capitalised: true
     variants: true
     settings:
-      ranker: {trees: 200, second_concept: 0.5}
+      ranker: {vetoes: true, trees: 200, second_concept: 0.5}
   GENE:
     vocabulary: vocabularies/*.gene_info.gz
     prefixes: [NCBIGene]
@@ -39,16 +41,18 @@ sets:
       NCBITaxon:284812: {prefixes: [Sp], also: ["NCBITaxon:4896"]}
       NCBITaxon:39947: {prefixes: [Os], also: ["NCBITaxon:4530"]}
     settings:
-      ranker: {trees: 200, threshold: 0.2, candidates: 200}
+      ranker: {vetoes: true, trees: 200, threshold: 0.2, candidates: 200}
   PHENOTYPE:
     vocabulary: vocabularies/hp.obo*
     prefixes: [HP]
     subtrees: HP:0000118  # phenotypic abnormality, without inheritance, modifiers and the like
+    capitalised: true
     variants: true
     settings:
       # 22 abstracts can teach only a few features.
       ranker:
         threshold: 0.35
+        vetoes: true
         nested: true
         every_name: true
         guesses: false
@@ -62,7 +66,7 @@ sets:
     # "other sequences" and "unclassified sequences", which are no organisms.
     excluded_subtrees: ["NCBITaxon:28384", "NCBITaxon:12908"]
     settings:
-      ranker: {threshold: 0.38}
+      ranker: {vetoes: true, threshold: 0.38}
 
 # Where two corpora have one document, the first that annotates a set teaches it.
 corpora:

@@ -27,7 +27,7 @@ _HEAD = """<!DOCTYPE html>
 </head>
 <body class="crmt-page">
 <h1>Concept mentions</h1>
-<p>Found by crmt. Point at a mention for its concept and score.
+<p>Found by crmt. Point at a mention for its concept and score, or to correct it.
 A dotted line joins the parts of a discontinuous mention.</p>
 <main><noscript>This page needs JavaScript to draw the documents.</noscript></main>
 """
@@ -48,7 +48,8 @@ def viewer_script() -> str:
     """The viewer's JavaScript, after the table of `crmt.ids` from which it makes its links."""
     bases = {name.lower(): base for name, base in BASES.items()}
     links = to_json({"obo": OBO_IRI, "bases": bases})
-    return f'"use strict";\nglobalThis.crmtLinks = {links};\n{_asset("viewer.js")}'
+    scripts = _asset("corrections.js") + _asset("viewer.js")
+    return f'"use strict";\nglobalThis.crmtLinks = {links};\n{scripts}'
 
 
 def _asset(name: str) -> str:

@@ -16,6 +16,7 @@ from crmt.jit.hashing import key_of
 from crmt.jit.tables import Table, entries_under, make_table, read_only
 from crmt.jit.types import Ints, Keys, Records
 from crmt.ontology import lexicon
+from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology, Term
 from crmt.ontology.variants import name_variants
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
@@ -31,6 +32,7 @@ _SCOPES = {
 }
 _QUALIFIED = re.compile(r"(.{3,}) \([^()]+\)")
 _BINOMIAL = re.compile(r"([A-Z])[a-z]{3,} ([a-z]{3,})")
+_CAPITAL = re.compile(r"\b[A-Z](?=[a-z]{2,}\b)")
 _ENDS_QUALIFIED = f"^{_QUALIFIED.pattern}$"
 _CONCEPTS_FILE = "concepts.arrow"
 _STRINGS = pa.list_(pa.string())
@@ -64,8 +66,8 @@ class Index:
     """Whether it was cut down to some concepts, so that a near miss may be one that it lacks."""
 
     @classmethod
-    def build(cls, ontology: Ontology) -> Self:
-        concepts, texts, names = tabulate(ontology, variants=False)
+    def build(cls, ontology: Ontology, rules: Selection | None = None) -> Self:
+        concepts, texts, names = tabulate(ontology, rules or Selection())
         return cls.of(concepts, lexicon.build_lexicon(texts, names))
 
     @classmethod
@@ -141,11 +143,8 @@ class Index:
         return [(distance, number) for number, distance in found.items()]
 
 
-def tabulate(ontology: Ontology, *, variants: bool) -> tuple[pa.RecordBatch, list[str], Records]:
-    """The concepts' table, and their names, each with its NAME record.
-
-    With `variants`, names are taken for English phrases, and none for a Latin binomial.
-    """
+def tabulate(ontology: Ontology, rules: Selection) -> tuple[pa.RecordBatch, list[str], Records]:
+    """The concepts' table, and their names, each with its NAME record."""
     terms = ontology.terms.values()
     columns = {
         "id": pa.array((term.id for term in terms), pa.string()),
@@ -158,16 +157,20 @@ def tabulate(ontology: Ontology, *, variants: bool) -> tuple[pa.RecordBatch, lis
             columns[name] = pa.array(map(attrgetter(name), terms), kind)
     texts, names = [], array("i")
     for number, term in enumerate(terms):
-        for text, scope in _names_of(term, binomials=not variants):
-            texts.append(text)
+        for text, scope in _names_of(term, binomials=not rules.capitalised):
+            texts.append(_CAPITAL.sub(_lower, text) if rules.capitalised else text)
             names.extend((number, scope))
-    if variants:
+    if rules.variants:
         for number, text in name_variants(list(zip(names[::2], texts, strict=True))):
             texts.append(text)
             names.extend((number, lexicon.DERIVED))
     records = np.full(len(texts), np.array((0, lexicon.SHARED, 0), lexicon.NAME))
     records["concept"], records["scope"] = names[::2], names[1::2]
     return pa.record_batch(columns), texts, records
+
+
+def _lower(match: re.Match[str]) -> str:
+    return match[0].lower()
 
 
 def _keys_of(ids: pa.Array) -> Keys:

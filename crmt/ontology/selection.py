@@ -27,6 +27,8 @@ class Selection:
     """Whether every other class of the set's own prefixes goes by its mirrored id."""
     subtrees: tuple[str, ...] = ()
     """The only subtrees to keep, if any are named."""
+    capitalised: bool = False
+    """Whether its names give ordinary words a capital, which then says nothing."""
     variants: bool = False
     """Whether to index the names that `variants` derives too."""
 
@@ -40,6 +42,7 @@ class Selection:
             "mirror_all": self.mirror_all,
             # Absent by default, so that the fingerprints of earlier searches still hold.
             **({"subtrees": list(self.subtrees)} if self.subtrees else {}),
+            **({"capitalised": True} if self.capitalised else {}),
             **({"variants": True} if self.variants else {}),
         }
 
@@ -53,6 +56,7 @@ class Selection:
             substitutes={unused: tuple(used) for unused, used in record["substitutes"].items()},
             mirror_all=record["mirror_all"],
             subtrees=tuple(record.get("subtrees", ())),
+            capitalised=record.get("capitalised", False),
             variants=record.get("variants", False),
         )
 

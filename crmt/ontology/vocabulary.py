@@ -65,7 +65,7 @@ class Vocabulary:
     def index(self) -> tuple[Index, Release]:
         ontology = self.concepts()
         release = Release(ontology.version, ontology.checksum)
-        concepts, texts, names = tabulate(ontology, variants=self.selection.variants)
+        concepts, texts, names = tabulate(ontology, self.selection)
         # Millions of terms should not stay in memory while their names are indexed.
         del ontology
         return Index.of(concepts, build_lexicon(texts, names)), release

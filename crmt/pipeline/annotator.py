@@ -34,6 +34,8 @@ from crmt.text.batch import Batch
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crmt.pipeline.grounding.grounder import Grounder, Grounding
+
 __all__ = ["MENTION_SCHEMA", "Annotator", "load"]
 
 logger = logging.getLogger(__name__)
@@ -212,6 +214,29 @@ class Annotator:
         after = [mention for _, mention in mentions_in(self._finish.table(batch, found, [window]))]
         return with_overrides(before, after, self._finish.overrides)
 
+    def ground(self, name: str, context: str | None = None, *, top: int = 5) -> list["Grounding"]:
+        """The concepts that a name may mean, best first. `context` is the text that it is from."""
+        return next(self.ground_many([name], [context], top=top))
+
+    def ground_many(
+        self,
+        names: Iterable[str | None],
+        contexts: Iterable[str | None] | None = None,
+        *,
+        top: int = 5,
+        sets: SetChoice = None,
+    ) -> Iterator[list["Grounding"]]:
+        """`ground` for each name, lazily and far quicker. A missing value has no candidates."""
+        _require_several(names, "ground_many", one="ground")
+        chosen = choose_sets(sets, self.sets, owner="this annotator")
+        return self._grounder.ground(names, contexts, chosen, top)
+
+    @cached_property
+    def _grounder(self) -> "Grounder":
+        from crmt.pipeline.grounding.grounder import Grounder  # scipy is slow to import
+
+        return Grounder(self._shown(), self._tag_read_sets, self._finish)
+
     def identify(self, set_name: str, documents: Iterable[Document]) -> list[tuple[Mention, str]]:
         """Each gold mention, with the id that the set's linker gives it; "" for no answer."""
         recogniser = self._recognisers[set_name]
@@ -287,9 +312,9 @@ class Annotator:
         return self._entries[set_name].learned.documents
 
 
-def _require_several(texts: object, method: str) -> None:
+def _require_several(texts: object, method: str, one: str = "annotate") -> None:
     if isinstance(texts, str):
-        raise TypeError(f"{method} takes several texts; for one, call annotate")
+        raise TypeError(f"{method} takes several texts; for one, call {one}")
     if hasattr(texts, "columns"):
         raise TypeError(f"{method} takes texts; for a DataFrame, call annotate_frame")
 

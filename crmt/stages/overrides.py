@@ -93,6 +93,11 @@ class Overrides:
         link = self._links.get(set_name, {}).get(wording)
         return link.rule if link else self._block_of(set_name, wording, concept)
 
+    def link_of(self, set_name: str, text: str) -> tuple[str, str] | None:
+        """The id and label that a text is linked to."""
+        link = self._links.get(set_name, {}).get(self._wordings.number_of(text))
+        return (link.concept, link.label) if link else None
+
     def _block_of(self, name: str, wording: int, concept: str) -> Rule | None:
         blocks = self._blocks.get(name, {})
         of_text = blocks.get((wording, _ANY_CONCEPT))

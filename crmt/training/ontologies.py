@@ -97,7 +97,7 @@ def _extend(update: ModelUpdate, part: OntologyPart, more: Vocabulary) -> tuple[
     for term in list(own.terms.values()):
         known = [each for each in whole.terms[term.id].parents if index.number_of(each) >= 0]
         own.terms[term.id] = replace(term, parents=tuple(dict.fromkeys([*term.parents, *known])))
-    both = replace(extended(index, Index.build(own)), is_partial=index.is_partial)
+    both = replace(extended(index, Index.build(own, more.selection)), is_partial=index.is_partial)
     return both, Release(part.version, fingerprint(part.checksum, whole.checksum))
 
 

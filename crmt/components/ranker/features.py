@@ -118,28 +118,28 @@ def gather_candidates(
     used = batch.uses(documents[own[partial]], candidates["missing"][partial])
     features["missing_is_used"][partial] = np.where(used, 1, -1)
     if len(setup.frequencies.entries):
-        levels = _rarest_words(arrays, spans, setup.frequencies)[own]
+        levels = _rarest_words(arrays, spans, wordings, setup.frequencies)[own]
         features["frequency"], features["own_frequency"] = levels.T
     if batch.mentions:
         marks = np.concatenate(list(batch.mentions.values()))
         features["other_set"] = _covering_scores(len(batch.tokens), spans, marks)[own]
     if taxa:
         describe_species(batch, taxa, documents[own], concepts, features)
-    keys = taxa.symbol_keys(concepts) if taxa else traits["key"].copy()
-    categories = index.keys_of("category", concepts)
+    if limits.gaps_in_lists_only or setup.vetoes:
+        kept = (features["gap_size"] == 0) | in_list(features) | (not limits.gaps_in_lists_only)
+        if setup.vetoes:
+            kept &= ~setup.vetoes(batch, spans[own], features, genes=taxa is not None)
+        candidates, features, traits = candidates[kept], features[kept], traits[kept]
+    keys = taxa.symbol_keys(candidates["concept"]) if taxa else traits["key"].copy()
+    categories = index.keys_of("category", candidates["concept"])
     salts = np.array(setup.salts)
     count_keys = _count_keys(arrays, spans, wordings, candidates, keys, categories, salts)
-    pool = CandidatePool(spans, candidates, features, count_keys)
-    return (
-        pool.only(~has_gap(as_matrix(features)) | in_list(features))
-        if limits.gaps_in_lists_only
-        else pool
-    )
+    return CandidatePool(spans, candidates, features, count_keys)
 
 
 @kernel
-def _rarest_words(arrays: Tokens, spans: Records, frequencies: Table) -> Ints:
-    """Each span's lowest `word_levels`. A number is as rare as can be, and so is "IL-6"."""
+def _rarest_words(arrays: Tokens, spans: Records, wordings: Records, frequencies: Table) -> Ints:
+    """The frequency of each span's rarest word: in lower case, and as it is written."""
     levels = np.full((len(spans), 2), 255, np.uint8)
     for s in range(len(spans)):
         span = spans[s]
@@ -149,6 +149,7 @@ def _rarest_words(arrays: Tokens, spans: Records, frequencies: Table) -> Ints:
                 word = arrays.words[token["word"]]
                 levels[s, 0] = min(levels[s, 0], level_of(frequencies, word["folded"]))
                 levels[s, 1] = min(levels[s, 1], level_of(frequencies, word["cased"]))
+        levels[s, 1] = max(levels[s, 1], level_of(frequencies, wordings[s]["cased"]))
     return levels
 
 

@@ -18,6 +18,7 @@ class RankerSettings(ComponentSettings):
     nested: bool = False
     every_name: bool = False
     guesses: bool = True
+    vetoes: bool = False
     gaps: Literal["any", "lists"] = "any"
     second_concept: float | None = Field(default=None, gt=0, lt=1)
     features: tuple[str, ...] | None = None

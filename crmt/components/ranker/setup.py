@@ -7,6 +7,7 @@ from typing import Self
 from crmt.components.frequencies import load_frequencies, packaged_frequencies, save_frequencies
 from crmt.components.ranker.feature_table import COLUMNS, COUNTS
 from crmt.components.ranker.settings import Limits, RankerSettings
+from crmt.components.ranker.vetoes import Vetoes
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.taxa import Taxa
 from crmt.components.training_set import TrainingSet
@@ -22,6 +23,7 @@ class Setup:
     """Each count's position in the list that the ranker was trained with."""
     frequencies: Table = field(default_factory=packaged_frequencies)
     taxa: Taxa | None = None
+    vetoes: Vetoes | None = None
 
     @classmethod
     def of(cls, data: TrainingSet, settings: RankerSettings) -> Self:
@@ -38,14 +40,15 @@ class Setup:
             limits = limits._replace(least_probability_to_guess=_NEVER)
         if settings.second_concept:
             limits = limits._replace(second_concept=settings.second_concept)
-        return cls(
-            limits, taxa=Taxa(data.rules.species, data.index) if data.rules.species else None
-        )
+        taxa = Taxa(data.rules.species, data.index) if data.rules.species else None
+        return cls(limits, taxa=taxa, vetoes=Vetoes() if settings.vetoes else None)
 
     def save(self, folder: Path) -> None:
         names = {"features": COLUMNS, "counts": COUNTS}
         save_record(folder, "ranker", names | {"limits": self.limits._asdict()})
         save_frequencies(folder, self.frequencies)
+        if self.vetoes:
+            save_record(folder, "vetoes", self.vetoes._asdict())
         if self.taxa:
             self.taxa.save(folder)
 
@@ -59,4 +62,6 @@ class Setup:
         if part.index.is_partial and not limits.guesses_when_partial:
             limits = limits._replace(least_probability_to_guess=_NEVER)
         salts = positions(COUNTS, record["counts"])
-        return cls(limits, salts, load_frequencies(part), Taxa.load(part))
+        part.require(vetoes := part.record("vetoes"), Vetoes._fields)
+        rules = Vetoes(**vetoes) if vetoes else None
+        return cls(limits, salts, load_frequencies(part), Taxa.load(part), rules)

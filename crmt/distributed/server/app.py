@@ -1,7 +1,7 @@
 """The server's routes."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
@@ -18,6 +18,7 @@ from crmt.distributed.server.service import Job, Service
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats.html_page import viewer_script
+from crmt.pipeline.grounding.grounder import grounding_record
 from crmt.sets import choose_sets
 
 MOST_DOCUMENTS = 1000
@@ -26,9 +27,14 @@ _PAGE = Path(__file__).with_name("page")
 _VIEWER = Path(crmt.formats.__file__).with_name("assets")
 _PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 _REFUSALS: dict[int | str, dict[str, Any]] = {
+    408: {"description": "The request took too long."},
     413: {"model": schemas.Problem, "description": "The request is too large."},
     422: {"model": schemas.Problem, "description": "The request is malformed."},
+    500: {"description": "A replica died while it held the request. Send it again."},
     503: {"description": "Too many requests are waiting. Try again shortly."},
+}
+_NO_TOKEN: dict[int | str, dict[str, Any]] = {
+    401: {"model": schemas.Problem, "description": "The token is missing or wrong."}
 }
 
 
@@ -48,8 +54,10 @@ def create_app(service: Service, *, token_digest: bytes | None, max_bytes: int) 
     app.add_middleware(Guard, token_digest=token_digest, max_bytes=max_bytes)
     # This only describes the token in the docs. The guard checks it.
     security = [Depends(HTTPBearer(auto_error=False))] if token_digest else []
-    app.include_router(_annotation_routes(service), dependencies=security, responses=_REFUSALS)
-    app.include_router(_model_routes(service), dependencies=security)
+    app.include_router(
+        _annotation_routes(service), dependencies=security, responses=_REFUSALS | _NO_TOKEN
+    )
+    app.include_router(_model_routes(service), dependencies=security, responses=_NO_TOKEN)
 
     @app.get("/assets/viewer/viewer.js", include_in_schema=False)
     async def viewer() -> Response:
@@ -59,10 +67,12 @@ def create_app(service: Service, *, token_digest: bytes | None, max_bytes: int) 
     app.mount("/assets/viewer", StaticFiles(directory=_VIEWER))
     markup = (_PAGE / "index.html").read_text(encoding="utf-8")
 
+    @app.head("/", include_in_schema=False)
     @app.get("/", include_in_schema=False)
     async def page() -> HTMLResponse:
         return HTMLResponse(markup, headers={"Content-Security-Policy": _PAGE_POLICY})
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Answered by a replica that has its model loaded."""
@@ -97,13 +107,22 @@ def _annotation_routes(service: Service) -> APIRouter:
             raise HTTPException(413, f"Send at most {MOST_DOCUMENTS:,} documents at a time.")
         return JSONResponse({"documents": await annotated(request.documents, request)})
 
+    @router.post("/ground", response_model=schemas.Groundings)
+    async def ground(request: schemas.GroundRequest) -> JSONResponse:
+        """The concepts that each name may mean, misspelled or not."""
+        if len(request.names) > MOST_DOCUMENTS:
+            raise HTTPException(413, f"Send at most {MOST_DOCUMENTS:,} names at a time.")
+        sets = choose_sets(request.sets, service.sets, owner="this server")
+        found = await service.ground(request.names, request.context, sets, request.top)
+        return JSONResponse({"results": list(map(grounding_record, request.names, found))})
+
     return router
 
 
 def _model_routes(service: Service) -> APIRouter:
     router = APIRouter(responses={422: _REFUSALS[422]})
 
-    @router.get("/concepts", response_model=list[schemas.Concept])
+    @router.get("/concepts", response_model=list[schemas.Concept], response_model_exclude_none=True)
     async def search_concepts(
         name: Annotated[str, Query(min_length=1, max_length=1000)],
         limit: Annotated[int, Query(ge=1, le=100)] = 10,
@@ -114,14 +133,19 @@ def _model_routes(service: Service) -> APIRouter:
     @router.get(
         "/concepts/{id:path}",
         response_model=schemas.Concept,
+        response_model_exclude_none=True,
         responses={404: {"model": schemas.Problem}},
     )
-    async def concept(id: str) -> dict[str, Any]:
-        """The concept with this id, such as CL:0000540, or with this IRI."""
+    async def concept(
+        id: str, related: Literal["ancestors", "descendants"] | None = None
+    ) -> dict[str, Any]:
+        """The concept with this id, such as CL:0000540, or with this IRI or cross-reference."""
         found = await service.concept(id)
         if found is None:
             raise HTTPException(404, f"The model has no concept {id}.")
-        return found._asdict()
+        return found._asdict() | (
+            {related: await service.relatives(id, related)} if related else {}
+        )
 
     @router.get("/model")
     async def model() -> schemas.Model:

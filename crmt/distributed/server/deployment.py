@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ipaddress import ip_address
@@ -20,7 +21,7 @@ from crmt.errors import CrmtError
 
 logger = logging.getLogger(__name__)
 
-_REQUEST_SECONDS = 120
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 class Replica:
@@ -42,6 +43,7 @@ def running_server(
     token: str | None,
     max_bytes: int,
     max_queued: int,
+    timeout: float,
     address: str | None,
 ) -> Iterator[str]:
     """Serve for the length of the block, and yield the URL. Port 0 means any free one."""
@@ -60,7 +62,7 @@ def running_server(
         graceful_shutdown_wait_loop_s=0.2,
         max_constructor_retry_count=3,
     )
-    with connect(address, cpus=replicas), _ray_serve(host, port):
+    with connect(address, cpus=replicas), _ray_serve(host, port, timeout):
         needs = network_worker(replicas, gpus) if is_neural else Needs()
         application = deployment.options(ray_actor_options=needs.options()).bind(
             model, token_digest(token) if token else None, max_bytes
@@ -79,6 +81,22 @@ def running_server(
                 "the same path or on S3."
             ) from error
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def watch_replicas(replicas: int) -> None:
+    """Log each death of a replica, and its replacement, until interrupted."""
+    before = replicas
+    while True:
+        time.sleep(_SECONDS_BETWEEN_CHECKS)
+        application = serve.status().applications.get("crmt")
+        deployments = application.deployments.values() if application else ()
+        states = [count for each in deployments for count in each.replica_states.items()]
+        running = sum(count for state, count in states if state == "RUNNING")
+        if running < before:
+            logger.warning("a replica died, so %d of %d are running", running, replicas)
+        elif before < running:
+            logger.info("a replica was replaced: %d of %d are running", running, replicas)
+        before = running
 
 
 def _try_out(model: ModelChoice) -> bool:
@@ -101,7 +119,7 @@ def _free_endpoint(host: str, port: int) -> tuple[str, int]:
 
 
 @contextmanager
-def _ray_serve(host: str, port: int) -> Iterator[None]:
+def _ray_serve(host: str, port: int, timeout: float) -> Iterator[None]:
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
     # A cluster has one Serve, with one host and port. Sharing it could expose us to anyone.
     if running := serve.status().applications:
@@ -114,7 +132,7 @@ def _ray_serve(host: str, port: int) -> Iterator[None]:
     try:
         serve.start(
             proxy_location="HeadOnly",
-            http_options={"host": host, "port": port, "request_timeout_s": _REQUEST_SECONDS},
+            http_options={"host": host, "port": port, "request_timeout_s": timeout},
             logging_config={"log_level": "WARNING", "enable_access_log": False},
         )
         yield

@@ -12,6 +12,7 @@ from crmt.document import Document
 from crmt.ontology.index import Concept
 from crmt.pipeline.annotator import Annotator, load
 from crmt.pipeline.finish import MinScore
+from crmt.pipeline.grounding.grounder import Grounding
 from crmt.stages.override_file import Rule
 
 Result = TypeVar("Result")
@@ -63,6 +64,18 @@ class Service:
 
     async def search(self, name: str, limit: int) -> list[Concept]:
         return await self._in_turn(lambda: self._annotator.search(name, limit=limit))
+
+    async def relatives(self, identifier: str, kind: str) -> list[str]:
+        find = self._annotator.ancestors if kind == "ancestors" else self._annotator.descendants
+        return await self._in_turn(lambda: [concept.id for concept in find(identifier)])
+
+    async def ground(
+        self, names: list[str], context: str | None, sets: Sequence[str], top: int
+    ) -> list[list[Grounding]]:
+        contexts = [context] * len(names)
+        return await self._in_turn(
+            lambda: list(self._annotator.ground_many(names, contexts, top=top, sets=sets))
+        )
 
     async def annotate(self, job: Job) -> list[Document]:
         outcome = await self._annotate_batch(job)

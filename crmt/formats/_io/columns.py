@@ -61,10 +61,10 @@ class ColumnChoice:
         if self.id is None:
             id_column = next((keys.index(key) for key in _IDS if key in keys), None)
         else:
-            id_column = _position(self.id, names, place, "--id-column")
+            id_column = column_position(self.id, names, place, "--id-column")
         if self.text is not None:
             wanted = [self.text] if self.text in names else self.text.split(",")
-            text = [_position(name, names, place, "--text-column") for name in wanted]
+            text = [column_position(name, names, place, "--text-column") for name in wanted]
         elif earlier is None:
             text = _first_choice(keys, id_column, place)
         else:
@@ -123,7 +123,7 @@ def _well_named(keys: Sequence[str]) -> list[int]:
     return titles + abstracts + bodies if len(titles) < 2 and len(abstracts + bodies) < 2 else []
 
 
-def _position(name: str, names: Sequence[str], place: str, flag: str) -> int:
+def column_position(name: str, names: Sequence[str], place: str, flag: str) -> int:
     matches = [index for index, each in enumerate(names) if each == name] or [
         index for index, each in enumerate(names) if column_key(each) == column_key(name)
     ]

@@ -20,7 +20,8 @@ _SCOPES: dict[str, Scope] = {
 _XREF_PREFIX = re.compile(r"^(?:(MIM)|(\w+):\2)(?=:)")
 # Thousands of genes share these, which name none of them.
 _NO_NAME = re.compile(r"(putative )?(uncharacterized|hypothetical|unknown)\b|ncRNA$|pseudo$")
-_NO_GENE = "biological-region"
+# Enhancers, and the mapped traits that would make each disease's name a gene's.
+_NO_GENES = ("biological-region", "unknown")
 _PLACEHOLDER = "NEWENTRY"
 
 
@@ -28,7 +29,7 @@ def read_gene_info(source: Source) -> Ontology:
     terms, latest = {}, ""
     for row in rows(source.lines(), source.name, ("tax_id", "GeneID", "Symbol")):
         symbol, kind = row["Symbol"], row.get("type_of_gene", "")
-        if symbol == _PLACEHOLDER or kind == _NO_GENE:
+        if symbol == _PLACEHOLDER or kind in _NO_GENES:
             continue
         names: dict[str, Scope] = {}
         for column, scope in _SCOPES.items():

@@ -11,7 +11,8 @@ def token():
 
 @pytest.fixture(scope="package")
 def server(token):
-    with running_server("--max-bytes", 100_000, "--max-queued", 40, CRMT_TOKEN=token) as server:
+    limits = ("--max-bytes", 100_000, "--max-queued", 40, "--timeout", 25)
+    with running_server(*limits, CRMT_TOKEN=token) as server:
         yield server
 
 

@@ -23,6 +23,24 @@ def annotator():
     return crmt.load()
 
 
+def unfinished_request(server, token, timeout=None):
+    """A connection whose request stays with a replica, as its body never comes."""
+    url = httpx.URL(server.url)
+    connection = socket.create_connection((url.host, url.port), timeout)
+    connection.sendall(
+        f"POST /annotate HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {token}\r\n"
+        "Content-Length: 12\r\n\r\n".encode()
+    )
+    return connection
+
+
+@pytest.fixture(scope="module", autouse=True)
+def stalled(server, token):
+    """Opened first, so that its time runs out while the other tests run."""
+    with unfinished_request(server, token, 90) as connection:
+        yield connection
+
+
 def expected(annotator, text, document_id="0"):
     return replace(annotator.annotate(text), id=document_id).to_dict()
 
@@ -59,11 +77,11 @@ def test_a_body_is_json_whatever_curl_calls_it(client, annotator):
 
 
 def test_a_batch_keeps_its_order_and_ids(client, annotator):
-    documents = [{"id": "a", "text": TEXT}, {"text": ""}, {"id": "a", "text": "A neuron"}]
+    documents = [{"id": "a", "text": TEXT}, {"text": ""}, {"id": 7, "text": "A neuron"}]
     assert client.post("/annotate/batch", json={"documents": documents}).json()["documents"] == [
         expected(annotator, TEXT, "a"),
         expected(annotator, "", "1"),
-        expected(annotator, "A neuron", "a"),
+        expected(annotator, "A neuron", "7"),
     ]
     assert client.post("/annotate/batch", json={"documents": []}).json() == {"documents": []}
 
@@ -85,8 +103,20 @@ def test_concepts_are_found_by_id_iri_and_name(client):
     assert (neuron["set"], neuron["id"], neuron["label"]) == ("CL", "CL:0000540", "neuron")
     assert client.get("/concepts/http://purl.obolibrary.org/obo/CL_0000540").json() == neuron
     assert client.get("/concepts", params={"name": "neuron", "limit": 1}).json() == [neuron]
+    for spelling in ("CL_0000540", "cl:0000540"):
+        assert client.get(f"/concepts/{spelling}").json() == neuron
+    assert list(neuron) == ["set", "id", "label", "synonyms", "parents"]
+    below = client.get("/concepts/CL:0000540", params={"related": "descendants"}).json()
+    assert "CL:0000100" in below["descendants"]
     assert client.get("/concepts/CL:nothing").status_code == 404
     assert client.get("/concepts").status_code == 422
+
+
+def test_names_are_grounded(client):
+    request = {"names": ["astrocites", "qwertzuiop"], "sets": "CL", "top": 1}
+    first, second = client.post("/ground", json=request).json()["results"]
+    assert [each["concept"] for each in first["candidates"]] == ["CL:0000127"]
+    assert second == {"name": "qwertzuiop", "candidates": []}
 
 
 def test_the_model_is_described(client, annotator):
@@ -109,6 +139,8 @@ def test_the_model_is_described(client, annotator):
         (b'{"text": "", "min_score": 2}', "min_score"),
         (b'{"text": "", "min_score": NaN}', "min_score"),
         (b'{"text": "", "sets": ["CELLS"]}', "no set 'CELLS'. Choose from"),
+        (b'{"text": "", "sets": 3}', 'body.sets: Input should be set names, as in "CL'),
+        (b'{"text": "", "id": true}', "body.id: Input should be a valid string"),
         (b'{"text": "", "sets": []}', "no set"),
         pytest.param(b"[" * 50_000, "JSON", id="deep"),
     ],
@@ -139,11 +171,17 @@ def test_only_pages_and_health_need_no_token(client, header):
     assert statuses == {
         "/annotate": 401,
         "/annotate/batch": 401,
+        "/ground": 401,
         "/concepts": 401,
         "/concepts/{id}": 401,
         "/model": 401,
         "/health": 200,
     }
+    described = {
+        path for path in paths for each in paths[path].values() if "401" in each["responses"]
+    }
+    assert described == set(paths) - {"/health"}
+    assert client.head("/health").status_code == 200
 
 
 def test_only_a_replicas_own_port_is_open_beyond_loopback(server):
@@ -155,21 +193,18 @@ def test_only_a_replicas_own_port_is_open_beyond_loopback(server):
     assert [name.startswith("ray::ServeReplica") for name in exposed] == [True]
 
 
+def test_a_request_that_takes_too_long_gets_408(stalled):
+    assert stalled.recv(12) == b"HTTP/1.1 408"
+
+
 def test_excess_requests_get_503_until_there_is_room(server, client, token):
-    url = httpx.URL(server.url)
-    unfinished = (
-        f"POST /annotate HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {token}\r\n"
-        "Content-Length: 12\r\n\r\n"
-    )
     with ExitStack() as stack:
         for _ in range(REQUESTS_PER_REPLICA + 40):
-            connection = stack.enter_context(socket.create_connection((url.host, url.port)))
-            connection.sendall(unfinished.encode())
+            stack.enter_context(unfinished_request(server, token))
 
         def is_refused():
             # If this one finds room in the queue, it stays there and takes the room up.
-            probe = stack.enter_context(socket.create_connection((url.host, url.port), 1))
-            probe.sendall(unfinished.encode())
+            probe = stack.enter_context(unfinished_request(server, token, 1))
             with suppress(TimeoutError):
                 return probe.recv(12) == b"HTTP/1.1 503"
 
@@ -177,12 +212,17 @@ def test_excess_requests_get_503_until_there_is_room(server, client, token):
     assert eventually(lambda: client.post("/annotate", json={"text": TEXT}).status_code == 200)
 
 
-def test_a_killed_replica_is_replaced(server, client, annotator):
+def test_a_killed_replica_fails_its_requests_and_is_replaced(server, client, annotator, token):
     [replica] = [
         process
         for process in server.process.children(recursive=True)
         if "".join(process.cmdline()).startswith("ray::ServeReplica")
     ]
-    replica.kill()
+    with unfinished_request(server, token, 60) as held:
+        client.get("/health")
+        replica.kill()
+        assert held.recv(12) == b"HTTP/1.1 500"
+    assert "a replica died, so 0 of 1" in server.output.readline()
+    assert "a replica was replaced" in server.output.readline()
     assert eventually(lambda: client.get("/health").status_code == 200)
     assert client.post("/annotate", json={"text": TEXT}).json() == expected(annotator, TEXT)

@@ -84,15 +84,43 @@ def test_downloads_hold_what_passes_the_filters(annotated, client, run_crmt):
     assert json.loads(download(annotated, "JSON"))["mentions"] == certain != others
 
 
-def test_a_refusal_replaces_the_old_result_until_the_next_success(annotated):
+def test_a_refusal_keeps_the_last_result_and_the_example_keeps_typed_text(annotated):
     annotated.get_by_label("Text").fill("x " * 51_000)
     annotated.keyboard.press("Control+Enter")
     expect(annotated.get_by_role("alert")).to_contain_text("larger than 100,000 bytes")
-    expect(annotated.locator("mark")).to_have_count(0)
-    expect(annotated.get_by_role("button", name="Download JSON")).to_be_hidden()
+    expect(annotated.locator(".crmt-text")).to_have_text(TEXT)
+    annotated.locator("input[value=CL]").uncheck()
     annotated.get_by_role("button", name="Try an example").click()
-    expect(annotated.locator("mark", has_text="apoptosis")).to_be_visible()
+    expect(annotated.locator("mark", has_text="Pax6")).to_be_visible()
     expect(annotated.get_by_role("alert")).to_be_hidden()
+    expect(annotated.get_by_label("Text")).to_have_value("x " * 51_000)
+    expect(annotated.locator("input[value=CL]")).not_to_be_checked()
+
+
+def test_a_request_under_way_shows_and_a_token_that_cannot_be_sent_is_named(annotated):
+    held = []
+    annotated.route("**/annotate", lambda route: held.append(route))
+    with annotated.expect_request("**/annotate"):
+        annotated.get_by_role("button", name="Annotate").click()
+    expect(annotated.get_by_text("Annotating…")).to_be_visible()
+    held[0].continue_()
+    expect(annotated.get_by_text("Annotating…")).to_be_hidden()
+    annotated.get_by_label("Token").fill("пароль")
+    annotated.keyboard.press("Enter")
+    expect(annotated.get_by_role("alert")).to_contain_text("not this server's token")
+
+
+def test_a_mention_is_relinked_to_a_concept_that_the_server_has(annotated):
+    annotated.locator("mark", has_text="neurons").hover()
+    annotated.get_by_role("button", name="Relink").click()
+    for typed, answer in (("CL:1", "no concept CL:1"), ("astrocites", "astrocyte (CL:0000127)")):
+        annotated.get_by_label("The right concept").fill(typed)
+        annotated.keyboard.press("Enter")
+        expect(annotated.locator(".crmt-answer")).to_contain_text(answer)
+    annotated.get_by_role("button", name="astrocyte (CL:0000127)").click()
+    with annotated.expect_download() as started:
+        annotated.get_by_role("button", name="Save overrides").click()
+    assert started.value.path().read_text().splitlines()[1:] == ["link\tneurons\tCL:0000127\tCL"]
 
 
 def test_the_api_docs_draw_themselves(page):

@@ -13,12 +13,14 @@ const form = document.querySelector("form");
 const results = document.querySelector("main");
 let viewer = null;
 
-async function fetchDocument(text) {
+async function request(path, body) {
   const token = byId("token").value.trim();
-  const response = await fetch("annotate", {
-    method: "POST",
+  // A browser refuses to send other characters in a header.
+  if (/[^!-~]/.test(token)) throw new Error("That is not this server's token: a token is one word of ASCII.");
+  const response = await fetch(path, {
+    method: body ? "POST" : "GET",
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    body: JSON.stringify({ text }),
+    body: body && JSON.stringify(body),
   }).catch(() => {
     throw new Error("The server does not answer. Is it still running?");
   });
@@ -33,52 +35,61 @@ async function fetchDocument(text) {
   throw new Error(problem.detail ?? `The server failed (status ${response.status}).`);
 }
 
-async function annotate(event) {
-  event.preventDefault();
-  if (byId("annotate").disabled) return;
-  byId("annotate").disabled = true;
-  byId("problem").textContent = "";
-  try {
-    viewer = crmtViewer(results, [await fetchDocument(byId("text").value)]);
-  } catch (error) {
-    viewer = null;
-    results.replaceChildren();
-    byId("problem").textContent = error.message;
+/** The concepts that a typed id or name may mean. */
+async function lookUp(typed) {
+  if (/^\S+:\S+$/.test(typed)) {
+    const { id, label, set } = await request(`concepts/${encodeURIComponent(typed)}`);
+    return [{ concept: id, label, set }];
   }
-  byId("downloads").hidden = !viewer;
-  byId("annotate").disabled = false;
+  const { results } = await request("ground", { names: [typed] });
+  return results[0].candidates;
 }
 
-/** A spreadsheet must take users' text as text, never as a formula or as several cells. */
-function cell(value) {
-  const text = String(value).replace(/[\t\r\n]/g, " ");
-  const inert = /^\s*[=+\-@]/.test(text) ? `'${text}` : text;
-  return inert.includes('"') ? `"${inert.replaceAll('"', '""')}"` : inert;
+function setBusy(isBusy) {
+  // Not `disabled`, which would take the keyboard's focus away.
+  byId("annotate").ariaDisabled = results.ariaBusy = isBusy;
+  byId("progress").textContent = isBusy ? "Annotating…" : "";
+}
+
+/** A failure leaves the last result in place. Filters and corrections carry over. */
+async function annotate(text) {
+  if (results.ariaBusy === "true") return;
+  setBusy(true);
+  byId("problem").textContent = "";
+  try {
+    const record = await request("annotate", { text });
+    viewer = crmtViewer(results, [record], { state: viewer?.state, lookUp });
+    byId("downloads").hidden = false;
+  } catch (error) {
+    byId("problem").textContent = error.message;
+  }
+  setBusy(false);
 }
 
 /** The same table as `crmt annotate --format tsv` writes. */
 function toTsv({ id, mentions }) {
+  const columns = mentions.some((mention) => "negated" in mention) ? [...COLUMNS, "negated"] : COLUMNS;
   const rows = mentions.map((mention) => {
     const { spans } = mention;
     const row = { ...mention, doc_id: id, start: spans[0][0], end: spans.at(-1)[1], spans: JSON.stringify(spans) };
-    return COLUMNS.map((column) => cell(row[column]));
+    return columns.map((column) => row[column]);
   });
-  return [COLUMNS, ...rows].map((row) => row.join("\t")).join("\n");
+  return crmtTsv([columns, ...rows]);
 }
 
-function download(name, write) {
-  const href = URL.createObjectURL(new Blob([write(viewer.visible()[0]), "\n"]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
+const download = (name, write) => crmtDownload(name, write(viewer.visible()[0]));
 
-form.onsubmit = annotate;
+form.onsubmit = (event) => {
+  event.preventDefault();
+  annotate(byId("text").value);
+};
 byId("text").onkeydown = (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 };
 byId("example").onclick = () => {
-  byId("text").value = EXAMPLE;
-  form.requestSubmit();
+  // What was typed stays in the box.
+  if (!byId("text").value.trim()) byId("text").value = EXAMPLE;
+  annotate(EXAMPLE);
 };
 byId("json").onclick = () => download("mentions.json", JSON.stringify);
 byId("tsv").onclick = () => download("mentions.tsv", toTsv);

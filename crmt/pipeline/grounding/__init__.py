@@ -1,0 +1,1 @@
+"""From a bare name to ranked concepts."""
