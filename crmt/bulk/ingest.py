@@ -65,6 +65,7 @@ class IngestRun:
         self._shards = self._read_shards()
         self._sources: list[Source] = []
         self._failures: dict[str, str] = {}
+        self._unknown: list[str] = []
         self._repeating: list[str] = []
         self._prune = prune
         if prune:
@@ -74,6 +75,7 @@ class IngestRun:
 
     def record(self, result: Result) -> None:
         self._failures |= result.failures
+        self._unknown += result.unknown
         if not result.shard:
             return
         self._sources += result.sources
@@ -88,7 +90,9 @@ class IngestRun:
             self._folder.delete(result.job.base.name)
 
     def finish(self) -> None:
-        """Warn of lost records, and prune if that was asked for and every file could be read."""
+        """Warn of skipped files and lost records. Prune if asked to, unless a file failed."""
+        for location in self._unknown if len(self._unknown) < len(self._inputs) else ():
+            logger.warning("skipped %s", self._failures.pop(location))
         if self._repeating:
             logger.warning(
                 "%s has several records with one id, and only the last is kept (files like it: "

@@ -16,6 +16,8 @@ from crmt.storage.folder import File, Folder, Location, is_remote, open_folder, 
 class Input:
     folder: Folder
     file: File
+    in_folder: bool = False
+    """Whether it was found in a folder, and not named."""
 
     @property
     def location(self) -> str:
@@ -44,7 +46,7 @@ def _local_inputs(location: Location) -> Iterator[Input]:
                 f"{path}: not a regular file, which `ingest` needs in order to resume. "
                 "Save the data to a file first, or mend the link."
             )
-        yield Input(folder, file)
+        yield Input(folder, file, in_folder=path != Path(location))
 
 
 def _remote_inputs(location: Location) -> list[Input]:
@@ -53,7 +55,7 @@ def _remote_inputs(location: Location) -> list[Input]:
         return [Input(parent, file)]
     folder = open_folder(location)
     inputs = [
-        Input(folder, file)
+        Input(folder, file, in_folder=True)
         for file in folder.files()
         if split_name(file.name)[1] in DOCUMENT_SUFFIXES and "/." not in f"/{file.name}"
     ]

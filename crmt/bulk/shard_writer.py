@@ -27,6 +27,7 @@ from crmt.bulk.latest import ENTRY_SCHEMA, Mask, latest_records
 from crmt.bulk.shards import SHARD_SCHEMA, Provenance, ReadOptions, Source
 from crmt.document import Document
 from crmt.errors import CrmtError
+from crmt.formats._io.source import UnknownFormatError
 from crmt.formats.pubmed import Deletion
 from crmt.formats.reading import read_records
 from crmt.storage.checksums import sha256_of
@@ -65,6 +66,8 @@ class Result:
     sources: list[Source] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """A message for each input that could not be read, by its location."""
+    unknown: list[str] = field(default_factory=list)
+    """Those of the failures that are files of an unknown kind, found in a folder."""
     repeating: list[str] = field(default_factory=list)
     """The inputs, other than PubMed's, that lost records to later ones with the same id."""
 
@@ -92,7 +95,7 @@ class _Spool:
         deleted = bytearray()
 
         def entries(writer: Any) -> Iterator[pa.Table]:
-            for table in _tables(self._all_rows(job, read, result.failures)):
+            for table in _tables(self._all_rows(job, read, result)):
                 writer.write_table(table)
                 addresses = np.arange(len(deleted), len(deleted) + len(table))
                 deleted.extend(table["deleted"].to_numpy().tobytes())
@@ -130,7 +133,7 @@ class _Spool:
                 start += len(batch)
 
     def _all_rows(
-        self, job: Job, read: list[tuple[Source, slice]], failures: dict[str, str]
+        self, job: Job, read: list[tuple[Source, slice]], result: Result
     ) -> Iterator[tuple[Any, ...]]:
         options = asdict(job.options)
         keep_repeats = options.pop("keep_repeats")
@@ -146,9 +149,13 @@ class _Spool:
                         self._rows += 1
                 _check_unchanged(each)
             except CrmtError as error:
-                failures[location] = str(error).replace(str(path or location), location)
+                result.failures[location] = str(error).replace(str(path or location), location)
+                if isinstance(error, UnknownFormatError) and each.in_folder and self._rows == start:
+                    result.unknown.append(location)
             except OSError as error:
-                failures[location] = f"{location}: {reason(error)}. Check that it can be read."
+                result.failures[location] = (
+                    f"{location}: {reason(error)}. Check that it can be read."
+                )
             else:
                 read.append((Source(location, sha256, job.options), slice(start, self._rows)))
 

@@ -211,3 +211,13 @@ def test_files_are_ordered_by_base_name_with_numbers_by_value():
         *("/updatefiles/pubmed25n1300.xml.gz", "/baseline/pubmed26n0001.xml.gz"),
     ]
     assert sorted(set(ordered), key=source_order) == ordered
+
+
+def test_a_file_of_an_unknown_kind_fails_only_if_it_is_named_or_alone(tmp_path, shards, caplog):
+    (folder := tmp_path / "in").mkdir()
+    (settings := folder / "settings.xml").write_text("<settings/>")
+    assert len(ingest(folder, to=shards)["failed_files"]) == 1
+    (note := folder / "a.txt").write_text("Rods")
+    assert ingest(folder, to=shards)["failed_files"] == []
+    assert (texts(shards), f"skipped {settings}" in caplog.text) == ([("a", "Rods")], True)
+    assert len(ingest(note, settings, to=shards)["failed_files"]) == 1
