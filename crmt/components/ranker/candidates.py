@@ -24,6 +24,7 @@ CANDIDATE = np.dtype(
         ("concept", "i4"),
         ("fits", "u1", (4,)),  # by route
         ("votes", "u2", (2,)),  # the names, and the wordings from training, that lead to it
+        ("is_attested", "?"),  # whether several training documents spelled it just so
         # The rest describes the closest fit.
         ("missing", "u4"),  # the stem of the name's word that the text lacks
         ("extra", "u4"),  # and the reverse
@@ -81,6 +82,7 @@ def _note(found: Records, count: int, entry: Record, route: int, fit: int, extra
     candidate = found[k]
     candidate["concept"] = entry["concept"]
     candidate["votes"][route % 2] += 1
+    candidate["is_attested"] |= route == MEMORY and fit == CASED and entry["source"] == SHARED
     if route in (NAME, OTHER_NAME) and fit > max(
         candidate["fits"][NAME], candidate["fits"][OTHER_NAME]
     ):

@@ -128,7 +128,7 @@ def gather_candidates(
     if limits.gaps_in_lists_only or setup.vetoes:
         kept = (features["gap_size"] == 0) | in_list(features) | (not limits.gaps_in_lists_only)
         if setup.vetoes:
-            kept &= ~setup.vetoes(batch, spans[own], features, genes=taxa is not None)
+            kept &= ~setup.vetoes(batch, spans[own], candidates, features, genes=taxa is not None)
         candidates, features, traits = candidates[kept], features[kept], traits[kept]
     keys = taxa.symbol_keys(candidates["concept"]) if taxa else traits["key"].copy()
     categories = index.keys_of("category", candidates["concept"])

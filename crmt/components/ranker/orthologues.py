@@ -25,6 +25,7 @@ def merge_orthologues(candidates: Records, first_orthologue: Ints) -> Records:
             count += 1
         group, fits = merged[k], candidate["fits"]
         group["concept"] = concept
+        group["is_attested"] |= candidate["is_attested"]
         own, best = (
             max(fits[NAME], fits[OTHER_NAME]),
             max(group["fits"][NAME], group["fits"][OTHER_NAME]),

@@ -14,7 +14,7 @@ from crmt.ontology.lexicon import EXACT
 from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED
-from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, LOWER, describe_words
+from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, LOWER, UPPER, describe_words
 
 
 class Vetoes(NamedTuple):
@@ -26,21 +26,25 @@ class Vetoes(NamedTuple):
     short_symbol: int = 3
     short_piece: int = 2
 
-    def __call__(self, batch: Batch, spans: Records, features: Records, *, genes: bool) -> Mask:
-        """Which candidates are ruled out, given the span and the features of each."""
+    def __call__(
+        self, batch: Batch, spans: Records, candidates: Records, features: Records, *, genes: bool
+    ) -> Mask:
+        """Which candidates are ruled out, given each one's span and features."""
         is_defined = (features["other_form_name_fit"] > 0) | (features["other_form_memory_fit"] > 0)
         # "emergency room (ER)": the long form neither fits the concept nor looks like a mention.
         means_another = (features["role"] == SHORT) & (
             features["other_form_coverage"] < self.least_long_form_coverage
         )
         # A plain word is no symbol. Fish and flies have plain words as their genes' symbols.
-        is_plain = (spans["end"] - spans["start"] == 1) & (features["memory_fit"] < CASED)
+        is_plain = (spans["end"] - spans["start"] == 1) & ~candidates["is_attested"]
         is_everyday = features["frequency"] >= self.everyday_frequency
         is_symbol = (features["name_fit"] > 0) & (features["name_fit"] < CASED)
         is_symbol &= features["name_is_lower"] == 0
         mistaken = is_symbol & np.isin(features["first_case"], (LOWER, CAPITALISED))
         mistaken &= is_everyday | (features["letters"] <= self.short_symbol)
         mistaken |= genes & is_everyday & (features["first_case"] == LOWER)
+        is_foreign = (features["species_share"] == 0) & (features["has_prior_species"] == 0)
+        mistaken |= genes & is_foreign & (features["first_case"] != UPPER)
         # What PubMed often writes, and no corpus took for this gene's alias, is something else.
         is_alias = genes & (features["scope"] < EXACT) & (features["memory_fit"] < FOLDED)
         is_alias &= features["own_frequency"] >= self.common_alias_frequency
