@@ -35,7 +35,7 @@ class SetRules(Settings):
     subtrees: OneOrMore = ()
     excluded_subtrees: OneOrMore = ()
     """These four choose its concepts, as `ontology.selection` explains."""
-    root: str = Field("", exclude=True)  # Nothing that is trained depends on it.
+    root: str = Field(default="", exclude=True)  # Nothing that is trained depends on it.
     """The class above all its concepts, which queries take even if a model leaves it out."""
     mirrors: bool = False
     """Whether an id such as `SO_EXT:0000704` stands for `SO:0000704`."""
