@@ -54,9 +54,40 @@ class StoredHierarchy:
             level = level.filter(pc.invert(pc.is_in(level, seen)))
             seen = pa.concat_arrays([seen, level])
 
+    @property
+    def ids(self) -> pa.Array:
+        columns = [*self.labels["id"].chunks, *self.edges["parent"].chunks]
+        return pc.unique(pa.chunked_array(columns, pa.string()))
+
     def _tops(self) -> pa.Array:
-        ids = pc.unique(pa.chunked_array([*self.labels["id"].chunks, *self.edges["parent"].chunks]))
+        ids = self.ids
         return ids.filter(pc.invert(pc.is_in(ids, self.edges["child"])))
+
+
+class Numbering:
+    """Numbers for sets and ids, in their alphabetical order. They are much quicker to count by."""
+
+    def __init__(self, hierarchies: Mapping[str, StoredHierarchy]) -> None:
+        self._hierarchies = list(hierarchies.values())
+        self.sets = pa.array(list(hierarchies))
+        self.ids = pc.unique(pa.chunked_array([each.ids for each in self._hierarchies])).sort()
+
+    def of(self, ids: pa.Array) -> pa.Array:
+        distinct = pc.unique(ids)
+        # This way round, the table that is hashed is the small one.
+        numbers = pc.indices_nonzero(pc.is_in(self.ids, distinct)).cast(pa.int32())
+        if len(numbers) < len(distinct):
+            unknown = distinct.filter(pc.invert(pc.is_in(distinct, self.ids)))[0]
+            raise CrmtError(
+                f"the output mentions {unknown}, which its concepts/ folder lacks. "
+                "Delete that folder, and run `crmt batch` again."
+            )
+        return numbers.take(pc.index_in(ids, self.ids.take(numbers)))
+
+    def labels(self, set_number: int, concepts: pa.Array) -> pa.Array:
+        table, distinct = self._hierarchies[set_number].labels, pc.unique(concepts)
+        labels = table["label"].take(pc.index_in(self.ids.take(distinct), table["id"]))
+        return labels.take(pc.index_in(concepts, distinct))
 
 
 class Hierarchies:
@@ -88,21 +119,24 @@ class Hierarchies:
             return chosen
         return {n: pa.concat_arrays(list(self.of(n).levels(ids))) for n, ids in chosen.items()}
 
-    def load(self, database: Any, sets: Sequence[str], roll_up: RollUp) -> list[str]:
-        """Make the view `labels` and the table `rolled_up`, and return the sets that it covers.
+    def numbering(self, sets: Sequence[str]) -> Numbering:
+        return Numbering({name: self.of(name) for name in sorted(sets)})
+
+    def roll_up(self, database: Any, numbering: Numbering, roll_up: RollUp) -> list[int]:
+        """Make the table `rolled_up`, and return the sets that it covers; all by their numbers.
 
         It has a row for each concept and each `target` that the concept counts as.
         """
-        labels = [
-            t.append_column("set", pa.repeat(n, len(t))) for n in sets for t in [self.of(n).labels]
-        ]
-        database.register("labels", pa.concat_tables(labels))
-        database.execute('CREATE TABLE rolled_up ("set" TEXT, concept TEXT, target TEXT)')
+        sets = numbering.sets.to_pylist()
+        database.execute('CREATE TABLE rolled_up ("set" INT, concept INT, target INT)')
         targets = self._targets(sets, roll_up)
         for name, (subtrees, unchanged) in targets.items():
-            database.register("edges", self.of(name).edges)
-            database.register("subtrees", pa.table({"id": subtrees}))
-            database.register("unchanged", pa.table({"id": unchanged}))
+            edges = self.of(name).edges
+            database.register(
+                "edges", pa.table([*map(numbering.of, edges.columns)], edges.column_names)
+            )
+            database.register("subtrees", pa.table({"id": numbering.of(subtrees)}))
+            database.register("unchanged", pa.table({"id": numbering.of(unchanged)}))
             database.execute(
                 """
                 INSERT INTO rolled_up WITH RECURSIVE below(concept, target) AS (
@@ -111,9 +145,9 @@ class Hierarchies:
                 )
                 SELECT $name, * FROM below UNION ALL SELECT $name, id, id FROM unchanged
                 """,
-                {"name": name},
+                {"name": sets.index(name)},
             )
-        return list(targets)
+        return [sets.index(name) for name in targets]
 
     def _targets(self, sets: Sequence[str], roll_up: RollUp) -> Mapping[str, tuple[Any, Any]]:
         """By set: the concepts that stand for their descendants, and those that stand alone."""

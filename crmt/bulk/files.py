@@ -45,10 +45,10 @@ def decode_json(encoded: bytes, location: str) -> dict[str, Any]:
 
 
 @contextmanager
-def open_parquet(folder: Folder, name: str) -> Iterator[pq.ParquetFile]:
+def open_parquet(folder: Folder, name: str, **options: Any) -> Iterator[pq.ParquetFile]:
     with folder.open(name) as file:
         yield pq.ParquetFile(
-            file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True, **options
         )
 
 

@@ -45,7 +45,7 @@ class Filters:
 
     @property
     def mention_columns(self) -> list[str]:
-        columns = ["row", "set", "concept", *([] if self.negated else ["negated"])]
+        columns = [] if self.negated else ["negated"]
         columns += ["score"] if self.min_scores else []
         return columns + (["label", "text", "score"] if self.overrides else [])
 
@@ -63,7 +63,7 @@ class Filters:
         whole = [name for name in sets if name not in limited and (paired or not limited)]
         chosen = pc.is_in(mentions["set"], pa.array(whole, pa.string())).to_numpy()
         chosen = (chosen | _among(mentions, limited)) & wanted[owners]
-        return documents.filter(wanted), mentions.filter(chosen)
+        return documents.filter(wanted), mentions if chosen.all() else mentions.filter(chosen)
 
     def _counted(self, mentions: pa.Table) -> pa.Table:
         if self.overrides:

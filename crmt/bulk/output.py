@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pydantic import TypeAdapter
@@ -204,10 +204,12 @@ def committed_tally(out: Folder, prefix: str, number: int, files: dict[str, File
     return replace(tally, stored_bytes=sum(files[n].size for n in names.values() if n in files))
 
 
-def read_table(out: Folder, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+def read_table(
+    out: Folder, name: str, columns: Sequence[str] | None = None, **options: Any
+) -> pa.Table:
     """Of the `columns`, those that the file has: the first release wrote fewer."""
     try:
-        with open_parquet(out, name) as parquet:
+        with open_parquet(out, name, **options) as parquet:
             return parquet.read(columns, use_threads=False)
     except DAMAGE as error:
         raise CrmtError(

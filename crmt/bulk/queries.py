@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crmt.bulk.concepts import Hierarchies, RollUp
+from crmt.bulk.concepts import Hierarchies, Numbering, RollUp
 from crmt.bulk.database import scratch_database
 from crmt.errors import CrmtError
 
@@ -53,28 +53,31 @@ def count_concepts(
     by: str | None,
     roll_up: RollUp,
 ) -> pa.Table:
+    numbering = hierarchies.numbering(sets)
     with scratch_database() as database:
-        for _ in _each_chunk(database, chunks, hierarchies, sets, by, roll_up):
+        for _ in _each_chunk(database, chunks, hierarchies, numbering, by, roll_up):
             database.execute(_ADD_COUNTS)
-        query = f"""
-            SELECT counts."set", concept, label, {"year," if by else ""}
-                sum(mentions)::BIGINT AS mentions, sum(documents)::BIGINT AS documents
-            FROM counts LEFT JOIN labels ON (counts."set" = labels."set" AND concept = id)
-            GROUP BY ALL ORDER BY mentions DESC, 1, concept {", year" if by else ""}
-        """
-        return pa.table(database.sql(query))
+        counts = pa.table(database.sql(f'{_SUMMED} ORDER BY mentions DESC, "set", concept, year'))
+    labels = [numbering.labels(number, counts["concept"]) for number in range(len(sets))]
+    names = {
+        "set": numbering.sets.take(counts["set"]),
+        "concept": numbering.ids.take(counts["concept"]),
+        "label": pc.choose(counts["set"], *labels),
+    }
+    further = [name for name in counts.column_names[2:] if by or name != "year"]
+    return pa.table(names | {name: counts[name] for name in further})
 
 
 def count_pairs(
     chunks: Iterable[Chunk], hierarchies: Hierarchies, query: PairQuery
 ) -> tuple[pa.Table, pa.Table | None]:
     """The pairs, commonest first, and where the evidence is for each `pair`, a row's number."""
-    sets = list(dict.fromkeys((query.a, query.b)))
-    names = {"a": query.a, "b": query.b}
+    numbering = hierarchies.numbering([query.a, query.b])
+    names = {"a": numbering.sets.index(query.a).as_py(), "b": numbering.sets.index(query.b).as_py()}
     meetings = _meetings(query)
     totals: Counter[int | None] = Counter()
     with scratch_database() as database:
-        for chunk in _each_chunk(database, chunks, hierarchies, sets, query.by, query.roll_up):
+        for chunk in _each_chunk(database, chunks, hierarchies, numbering, query.by, query.roll_up):
             database.execute(_ADD_PAIRS.format(meetings), names)
             if query.association:
                 database.execute(_ADD_COUNTS)
@@ -86,35 +89,41 @@ def count_pairs(
                 best = _best(_EXAMPLES.format(meetings), query.evidence)
                 database.execute(f"INSERT INTO evidence {best}", names)
         database.execute(
-            f"""
-            CREATE TABLE result AS SELECT a, b, year, sum(documents)::BIGINT AS documents FROM pairs
-            GROUP BY ALL HAVING sum(documents) >= $least ORDER BY {_ORDER} LIMIT $top
-            """,
-            {"least": query.min_documents, "top": query.top},
+            _RESULT.format(f"ORDER BY {_ORDER} LIMIT {query.top:d}" if query.top else ""),
+            {"least": query.min_documents},
         )
-        database.execute("DROP TABLE pairs")
         years = pa.array(list(totals), pa.int32())
         database.register(
             "totals", pa.table({"year": years, "total": pa.array(totals.values(), pa.int64())})
         )
-        pairs = pa.table(database.sql(_labelled(query), params=names))
-        if not query.evidence:
-            return pairs, None
-        places = f"""
-            SELECT pair, e.* FROM ({_best("evidence", query.evidence)}) e
-            JOIN (SELECT *, row_number() OVER (ORDER BY {_ORDER}) - 1 AS pair FROM result) r
-            ON e.a = r.a AND e.b = r.b AND e.year IS NOT DISTINCT FROM r.year ORDER BY document
-        """
-        return pairs, pa.table(database.sql(places))
+        found = (
+            database.sql(_ASSOCIATED, params=names)
+            if query.association
+            else database.table("result")
+        )
+        pairs = pa.table(found.order(_ORDER))
+        places = (
+            pa.table(database.sql(_PLACES.format(_best("evidence", query.evidence))))
+            if query.evidence
+            else None
+        )
+    columns: dict[str, pa.Array] = {}
+    for side, number in names.items():
+        columns |= {
+            side: numbering.ids.take(pairs[side]),
+            f"{side}_label": numbering.labels(number, pairs[side]),
+        }
+    further = [name for name in pairs.column_names[2:] if query.by or name != "year"]
+    return pa.table(columns | {name: pairs[name] for name in further}), places
 
 
 _ORDER = "documents DESC, a, b, year"
 # Each chunk adds its own rows to these, and the end sums them.
 _TABLES = """
-    CREATE TABLE counts ("set" TEXT, concept TEXT, year INT, mentions BIGINT, documents BIGINT);
-    CREATE TABLE pairs (a TEXT, b TEXT, year INT, documents BIGINT);
+    CREATE TABLE counts ("set" INT, concept INT, year INT, mentions BIGINT, documents BIGINT);
+    CREATE TABLE pairs (a INT, b INT, year INT, documents BIGINT);
     CREATE TABLE evidence (
-        a TEXT, b TEXT, year INT, document BIGINT, merit DOUBLE,
+        a INT, b INT, year INT, document BIGINT, merit DOUBLE,
         start INT, stop INT, second_start INT, second_stop INT
     )
 """
@@ -125,6 +134,30 @@ _ADD_PAIRS = """
 _ADD_COUNTS = """
     INSERT INTO counts SELECT "set", concept, year, count(*), count(DISTINCT document)
     FROM mentions GROUP BY ALL
+"""
+_SUMMED = """
+    SELECT "set", concept, year,
+        sum(mentions)::BIGINT AS mentions, sum(documents)::BIGINT AS documents
+    FROM counts GROUP BY ALL
+"""
+_RESULT = """
+    CREATE TABLE result AS SELECT a, b, sum(documents)::BIGINT AS documents, year
+    FROM pairs GROUP BY ALL HAVING sum(documents) >= $least {}
+"""
+_ASSOCIATED = f"""
+    WITH summed AS ({_SUMMED})
+    SELECT r.*, x.documents AS a_documents, y.documents AS b_documents,
+        CASE WHEN r.documents = total THEN 1 ELSE round(
+            ln(r.documents / x.documents * total / y.documents) / ln(total / r.documents), 4
+        ) END AS npmi
+    FROM result r JOIN totals t ON t.year IS NOT DISTINCT FROM r.year
+    JOIN summed x ON x."set" = $a AND x.concept = a AND x.year IS NOT DISTINCT FROM r.year
+    JOIN summed y ON y."set" = $b AND y.concept = b AND y.year IS NOT DISTINCT FROM r.year
+"""
+_PLACES = f"""
+    SELECT pair, e.* FROM ({{}}) e
+    JOIN (SELECT *, row_number() OVER (ORDER BY {_ORDER}) - 1 AS pair FROM result) r
+    ON e.a = r.a AND e.b = r.b AND e.year IS NOT DISTINCT FROM r.year ORDER BY document
 """
 # A document's best meeting of a pair: in one sentence if there is one, then by the lower score.
 _EXAMPLES = """(
@@ -142,15 +175,15 @@ def _each_chunk(
     database: Any,
     chunks: Iterable[Chunk],
     hierarchies: Hierarchies,
-    sets: Sequence[str],
+    numbering: Numbering,
     by: str | None,
     roll_up: RollUp,
 ) -> Iterator[Chunk]:
-    """Yield each chunk while its mentions, rolled up, are the view `mentions`."""
+    """Yield each chunk while its mentions, numbered and rolled up, are the view `mentions`."""
     if by not in (None, *BY):
         raise CrmtError(f"nothing can be counted by {by!r}. Say {' or '.join(BY)}.")
     database.execute(_TABLES)
-    rolled = hierarchies.load(database, sets, roll_up)
+    rolled = hierarchies.roll_up(database, numbering, roll_up)
     year = "year" if by else "NULL::INT"
     view = f"SELECT * REPLACE ({year} AS year) FROM chunk"
     if rolled:
@@ -161,7 +194,10 @@ def _each_chunk(
             FROM chunk JOIN rolled_up USING ("set", concept)
         """
     for chunk in chunks:
-        database.register("chunk", chunk.mentions)
+        columns = dict(zip(chunk.mentions.column_names, chunk.mentions.columns, strict=True))
+        columns["set"] = pc.index_in(columns["set"], numbering.sets)
+        columns["concept"] = numbering.of(columns["concept"])
+        database.register("chunk", pa.table(columns))
         database.execute(f"CREATE OR REPLACE VIEW mentions AS {view}")
         yield chunk
 
@@ -183,27 +219,3 @@ def _best(examples: str, count: int) -> str:
         SELECT * FROM {examples} QUALIFY {count:d} >=
             row_number() OVER (PARTITION BY a, b, year ORDER BY merit DESC, document)
     """
-
-
-def _labelled(query: PairQuery) -> str:
-    columns = "a, x.label AS a_label, b, y.label AS b_label, documents" + (
-        ", r.year" if query.by else ""
-    )
-    tables = """result r
-        LEFT JOIN (FROM labels WHERE "set" = $a) x ON x.id = a
-        LEFT JOIN (FROM labels WHERE "set" = $b) y ON y.id = b
-    """
-    if query.association:
-        columns += """, a_documents, b_documents, CASE WHEN documents = total THEN 1 ELSE round(
-            ln(documents::DOUBLE * total / a_documents / b_documents) / ln(total / documents), 4
-        ) END AS npmi"""
-        tables += "JOIN totals t ON t.year IS NOT DISTINCT FROM r.year"
-        for side in "ab":
-            tables += f"""
-                JOIN (
-                    SELECT concept, year, sum(documents)::BIGINT AS {side}_documents
-                    FROM counts WHERE "set" = ${side} GROUP BY ALL
-                ) of_{side}
-                ON of_{side}.concept = {side} AND of_{side}.year IS NOT DISTINCT FROM r.year
-            """
-    return f"SELECT {columns} FROM {tables} ORDER BY documents DESC, a, b, r.year"

@@ -1,7 +1,8 @@
 """Reading a batch output a piece at a time, and finding which of its records are current."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from contextlib import closing
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from crmt.bulk.output import (
     DELETIONS,
     DOCUMENTS,
     MANIFEST,
+    MENTIONS,
     OWN_NAMES,
     Entry,
     piece_file,
@@ -26,10 +28,13 @@ from crmt.bulk.output import (
 )
 from crmt.bulk.rows import PieceReader, Rows
 from crmt.bulk.shards import Shard
+from crmt.bulk.spans import outer_bounds, with_sentences
 from crmt.errors import CrmtError
 from crmt.storage.folder import Location, open_folder
 
 logger = logging.getLogger(__name__)
+
+_CODED = ("set", "concept")
 
 
 class StoredPiece(NamedTuple):
@@ -70,6 +75,31 @@ class StoredOutput:
         self, table: str, piece: StoredPiece, columns: Sequence[str] | None = None
     ) -> pa.Table:
         return read_table(self.folder, piece_file(table, piece.prefix, piece.number), columns)
+
+    def mentions(self, piece: StoredPiece, columns: Set[str], sets: Sequence[str]) -> pa.Table:
+        """Those of some sets, with `row`, `set` and `concept`.
+
+        `columns` may also name `start` and `stop`, a mention's outer bounds.
+        """
+        name = piece_file(MENTIONS, piece.prefix, piece.number)
+        wanted = {"row", *_CODED, *columns, *["spans"] * ("start" in columns)}
+        table = read_table(self.folder, name, list(wanted), read_dictionary=_CODED)
+        if "sentence_start" in wanted - {*table.column_names}:  # The first release stored none.
+            with closing(PieceReader(self.shards)) as reader:
+                texts = self.records(reader, piece).texts
+            table = with_sentences(table, texts, table["row"].to_numpy() - piece.rows.start)
+        if "start" in columns:
+            start, stop = map(pa.array, outer_bounds(table))
+            table = table.drop_columns("spans").append_column("start", start)
+            table = table.append_column("stop", stop)
+        # Only the rows that stay are turned into text.
+        coded = table["set"].combine_chunks()
+        table = table.filter(pc.is_in(coded.dictionary, pa.array(sets)).take(coded.indices))
+        for column in _CODED:
+            table = table.drop_columns(column).append_column(
+                column, table[column].cast(pa.string())
+            )
+        return table
 
     def records(self, reader: PieceReader, piece: StoredPiece) -> Rows:
         """The piece as it was annotated, from a reader of `shards`."""

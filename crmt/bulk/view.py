@@ -16,10 +16,10 @@ from crmt.bulk.concepts import Hierarchies, RollUp
 from crmt.bulk.evidence import quote_evidence
 from crmt.bulk.files import in_threads
 from crmt.bulk.filters import Filters, owners_of
-from crmt.bulk.output import DOCUMENTS, MENTION_FIELDS, MENTIONS, SCHEMAS
+from crmt.bulk.output import DOCUMENTS, MENTION_FIELDS, SCHEMAS
 from crmt.bulk.queries import Chunk, PairQuery, count_concepts, count_pairs
 from crmt.bulk.rows import PieceReader
-from crmt.bulk.spans import SENTENCE_FIELDS, outer_bounds, with_sentences
+from crmt.bulk.spans import SENTENCE_FIELDS
 from crmt.bulk.stored import StoredOutput, StoredPiece
 from crmt.document import Document
 from crmt.errors import CrmtError
@@ -154,7 +154,7 @@ class CurrentView:
         """
         a, b = map(self._one_set, (a, b))
         query = PairQuery(a, b, within, by, roll_up, association, evidence, min_documents, top)
-        columns = ["spans"]
+        columns = ["start", "stop"]
         columns += [*_SENTENCE, "score"] if evidence else _SENTENCE[:1] * (within == "sentence")
         pairs, places = count_pairs(self._chunks(columns, (a, b)), self._hierarchies, query)
         if places is None:
@@ -191,14 +191,8 @@ class CurrentView:
     def _chunks(self, columns: list[str], paired: Sequence[str] = ()) -> Iterator[Chunk]:
         def read(piece: StoredPiece) -> Chunk:
             documents, mentions = self._select(piece, [], columns, paired)
-            if _SENTENCE[0] in columns and _SENTENCE[0] not in mentions.column_names:
-                mentions = self._with_sentences(piece, mentions)
             table = _with_years(mentions, documents).select(["year", "set", "concept", *columns])
             table = table.append_column("document", pc.add(mentions["row"], piece.offset))
-            if "spans" in columns:
-                start, stop = map(pa.array, outer_bounds(table))
-                table = table.drop_columns("spans").append_column("start", start)
-                table = table.append_column("stop", stop)
             return Chunk(table, documents["year"])
 
         self._stored.current  # noqa: B018 (once, before the threads ask for it)
@@ -213,12 +207,6 @@ class CurrentView:
                 yield Chunk(pa.concat_tables(each.mentions for each in waiting), years)
                 waiting = []
 
-    def _with_sentences(self, piece: StoredPiece, mentions: pa.Table) -> pa.Table:
-        """The first release did not store them."""
-        with closing(PieceReader(self._stored.shards)) as reader:
-            texts = self._stored.records(reader, piece).texts
-        return with_sentences(mentions, texts, mentions["row"].to_numpy() - piece.rows.start)
-
     def _select(
         self,
         piece: StoredPiece,
@@ -227,9 +215,10 @@ class CurrentView:
         paired: Sequence[str] = (),
     ) -> tuple[pa.Table, pa.Table]:
         """A piece's current documents and their mentions, after the filters."""
-        filters, read = self._filters, self._stored.read
-        documents = read(DOCUMENTS, piece, [*{*filters.document_columns, *document_columns}])
-        mentions = read(MENTIONS, piece, [*{*filters.mention_columns, *mention_columns}])
+        filters, stored = self._filters, self._stored
+        documents = stored.read(DOCUMENTS, piece, [*{*filters.document_columns, *document_columns}])
+        sets = [*(paired or self.sets), *(name for each in filters.all_of for name in each)]
+        mentions = stored.mentions(piece, {*filters.mention_columns, *mention_columns}, sets)
         current = self._stored.current[piece.offset + documents["row"].to_numpy()]
         return filters.apply(documents, current, mentions, paired)
 
