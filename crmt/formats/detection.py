@@ -4,11 +4,12 @@ import json
 import re
 
 from crmt.errors import CrmtError
-from crmt.formats import bioc, conll, jats, pubmed, references
+from crmt.formats import bioc, conll, jats, pubmed, references, uima
 from crmt.formats._io.columns import ColumnChoice
 from crmt.formats._io.excel import ZIP_MAGIC
 from crmt.formats._io.rows import looks_like_table, table_in
 from crmt.formats._io.source import Source, UnknownFormatError
+from crmt.sets import KNOWN_SETS
 
 _XML_ROOTS = {
     **dict.fromkeys(pubmed.ROOTS, "pubmed"),
@@ -58,6 +59,10 @@ _OWN_OUTPUT = re.compile(
     r'|(\[\n)?\{"sourcedb": "\w+", "sourceid": "[^\n]*?"denotations": '
     r'|\{"source": "crmt"|<\?xml[^>]*>\n<!DOCTYPE collection [^>]*>\n<collection>\n<source>crmt<'
     r"|<!DOCTYPE html>(?s:.{,500}?)<title>Concept mentions</title>"
+    rf"|<\?xml[^>]*>\n<!--{uima.MARK}-->"
+    # PubTator has no place for a mark, but others' types are not the names of sets.
+    r"|(?:[^|\t\n]+\|[ta]\|[^\t\n]*\n+)++[^\t\n]+\t\d+\t\d+\t[^\t\n]+\t"
+    rf"(?:(?:{'|'.join(KNOWN_SETS)})\t|(?P<set>\w+)\t(?P=set):)"
 )
 _PARQUET_FOOTER_BYTES = 4096
 _STARTS = {

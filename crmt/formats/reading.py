@@ -243,9 +243,11 @@ def _without_outputs(files: list[Path], folder: Path) -> list[Path]:
     outputs.update(file for file in files if file.parent in brat_folders)
     if len(outputs) == len(files):
         return files
-    for place in sorted({at.parent if at.parent in brat_folders else at for at in outputs}):
-        logger.warning("skipped %s: crmt wrote it. To annotate it too, name it.", place)
-    return [file for file in files if file not in outputs]
+    kept = [file for file in files if file not in outputs]
+    whole = folders - {above for file in kept for above in file.parents}
+    for place in sorted({at.parent if at.parent in whole else at for at in outputs}):
+        logger.warning("skipped %s: it looks like crmt's output. To read it too, name it.", place)
+    return kept
 
 
 def _is_output(file: Path) -> bool:

@@ -20,6 +20,7 @@ from crmt.ids import to_curie, to_iri
 
 JSON_KEY = "%FEATURE_STRUCTURES"
 TYPE_SYSTEM_FILE = "TypeSystem.xml"
+MARK = "Written by crmt"
 
 _NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 _NAMESPACES = {
@@ -106,6 +107,7 @@ def files(document: Document, name: str, sets: Sequence[str]) -> Iterator[tuple[
         features = {"value": each.set, "identifier": legal_in_xml(to_iri(each.concept))}
         members.append(add("ner", "NamedEntity", sofa=sofa, begin=begin, end=end, **features))
     etree.SubElement(root, f"{{{_NAMESPACES['cas']}}}View", sofa=sofa, members=" ".join(members))
+    root.addprevious(etree.Comment(MARK))
     yield f"{name}.xmi", _as_file(root)
 
 
@@ -121,4 +123,5 @@ def type_system_files() -> Iterator[tuple[str, str]]:
 
 
 def _as_file(root: Element) -> str:
-    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True).decode()
+    tree = root.getroottree()
+    return etree.tostring(tree, encoding="UTF-8", xml_declaration=True, pretty_print=True).decode()

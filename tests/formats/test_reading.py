@@ -252,6 +252,8 @@ def test_a_damaged_file_in_a_folder_is_an_error(tmp_path, content):
         "parquet",
         "pubannotation",
         "brat",
+        "pubtator",
+        "uima-cas",
     ],
 )
 def test_an_earlier_output_in_the_folder_is_not_read_as_input(tmp_path, caplog, format):
@@ -259,7 +261,19 @@ def test_an_earlier_output_in_the_folder_is_not_read_as_input(tmp_path, caplog, 
     assert texts(tmp_path)
     save(tmp_path, "a.txt", "Rods")
     assert texts(tmp_path) == [("a", "Rods")]
-    assert "out: crmt wrote it" in caplog.text
+    assert caplog.text.count("skipped") == caplog.text.count("out: it looks like crmt's") == 1
+
+
+@pytest.mark.parametrize(
+    ("annotation", "is_read"),
+    [("Disease\tMESH:D005334", True), ("SNP\ttmVar:rs1", True), ("SIGN\tSIGN:1", False)],
+)
+def test_pubtator_is_an_earlier_output_only_if_its_types_are_sets(tmp_path, annotation, is_read):
+    save(tmp_path, "a.txt", "Rods")
+    save(
+        tmp_path, "b.pubtator", f"1|t|None\n1|a|\n\n2|t|Fever\n2|a|\n2\t0\t5\tFever\t{annotation}\n"
+    )
+    assert [name for name, _ in texts(tmp_path)] == ["a", *["1", "2"] * is_read]
 
 
 @pytest.mark.parametrize(
