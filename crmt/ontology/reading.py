@@ -11,6 +11,7 @@ from crmt.formats._io.archives import is_hidden, tar_members, zip_members
 from crmt.formats._io.source import Source, open_source
 from crmt.formats.detection import container_format
 from crmt.ontology.readers import ctd, gene_info, hgnc, taxdump
+from crmt.ontology.readers.columns import has_columns
 from crmt.ontology.readers.obo import parse_obo
 from crmt.ontology.readers.obograph import parse_obograph
 from crmt.ontology.readers.owl import read_owl
@@ -23,9 +24,10 @@ _TEXT_BYTES_A_NAME, _WORKBOOK_BYTES_A_NAME = 100, 15
 _NAME_MARKS = (b"\nname:", b"\nsynonym:", b"</rdfs:label>", b"Synonym>\n")
 _ARCHIVES = {"tar": tar_members, "zip": zip_members}
 _DATABASES = {
-    ctd.HEADER: ctd.read_ctd,
-    gene_info.HEADER: gene_info.read_gene_info,
-    hgnc.HEADER: hgnc.read_hgnc,
+    ctd.DISEASES: ctd.read_ctd,
+    ctd.CHEMICALS: ctd.read_ctd,
+    gene_info.NEEDED: gene_info.read_gene_info,
+    hgnc.NEEDED: hgnc.read_hgnc,
 }
 _OBO_LINE = re.compile(r"(^|[\r\n])[ \t]*(\[Term\]|format-version:)")
 _RDF_XML = re.compile(r"\s*(?=<).*?<(\w+:)?RDF\s", re.DOTALL)
@@ -69,8 +71,8 @@ def _parse(source: Source, columns: Mapping[str, str]) -> Ontology:
     """The format is told from `source.preview`, the first 64 KiB as text."""
     if container := _ARCHIVES.get(container_format(source) or ""):
         return taxdump.read_taxdump(container(source), source.name)
-    for header, read in _DATABASES.items():
-        if header.search(source.preview):
+    for needed, read in _DATABASES.items():
+        if has_columns(source.preview, needed):
             return read(source)
     if source.preview.lstrip().startswith("{"):
         return parse_obograph("".join(_blocks(source, ends=",")), source.name)

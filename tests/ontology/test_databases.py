@@ -1,3 +1,6 @@
+import io
+
+import pandas as pd
 import pytest
 
 from crmt import CrmtError
@@ -55,8 +58,20 @@ def test_gene_info_and_hgnc(tmp_path):
     assert (approved.id, *approved.xrefs, old.obsolete) == ("HGNC:6", "NCBIGene:1", True)
 
 
+@pytest.mark.parametrize("content", [GENES, HGNC], ids=["gene_info", "hgnc"])
+def test_a_table_that_pandas_has_saved_again_gives_the_same(tmp_path, content):
+    frame = pd.read_csv(io.StringIO(content), sep="\t").iloc[:, ::-1].rename(columns=str.upper)
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
+    assert "1.0," in (saved := frame.to_csv(index=False))
+    assert terms(tmp_path, saved) == terms(tmp_path, content)
+
+
+def test_a_users_table_may_have_a_databases_columns(tmp_path):
+    assert list(terms(tmp_path, "id,name,hgnc_id,symbol\nG:1,vortex,HGNC:6,VOR1\n")) == ["G:1"]
+
+
 def test_a_row_that_is_cut_short_is_refused(tmp_path):
-    with pytest.raises(CrmtError, match="line 5: it needs tax_id and GeneID and Symbol"):
+    with pytest.raises(CrmtError, match="line 5: it needs geneid and tax_id and symbol"):
         terms(tmp_path, GENES + "9606\t4")
 
 

@@ -5,22 +5,21 @@ from sys import intern
 
 from crmt.formats._io.source import Source
 from crmt.ids import prefix
-from crmt.ontology.readers.columns import items, rows
+from crmt.ontology.readers.columns import has_columns, items, rows
 from crmt.ontology.terms import Ontology, Synonym, Term
 
-HEADER = re.compile(r'(Disease|Chemical)Name"?[\t,;]"?\1ID')
+DISEASES, CHEMICALS = ("diseaseid", "diseasename"), ("chemicalid", "chemicalname")
 _CREATED = re.compile(r"Report created: ([^\r\n\t]*)")
-_SYNONYM_COLUMNS = ("Synonyms", "MESHSynonyms", "CTDCuratedSynonyms")
-_XREF_COLUMNS = {"CasRN": "CAS", "PubChemCID": "PUBCHEM.COMPOUND", "DTXSID": "COMPTOX"}
+_SYNONYM_COLUMNS = ("synonyms", "meshsynonyms", "ctdcuratedsynonyms")
+_XREF_COLUMNS = {"casrn": "CAS", "pubchemcid": "PUBCHEM.COMPOUND", "dtxsid": "COMPTOX"}
 
 
 def read_ctd(source: Source) -> Ontology:
-    header, created = HEADER.search(source.preview), _CREATED.search(source.preview)
-    assert header
-    name, id_column = needed = f"{header[1]}Name", f"{header[1]}ID"
+    created = _CREATED.search(source.preview)
+    id_column, name = needed = DISEASES if has_columns(source.preview, DISEASES) else CHEMICALS
     terms = {}
     for row in rows(source.lines(), source.name, needed):
-        others = items(row.get("AltDiseaseIDs", ""))
+        others = items(row.get("altdiseaseids", ""))
         xrefs = [other.removeprefix("DO:") for other in others]
         for column, own in _XREF_COLUMNS.items():
             xrefs += [f"{own}:{each.removeprefix('CID:')}" for each in items(row.get(column, ""))]
@@ -29,11 +28,11 @@ def read_ctd(source: Source) -> Ontology:
             row[id_column],
             row[name],
             synonyms=tuple(map(Synonym, dict.fromkeys(synonyms))),
-            parents=tuple(map(intern, items(row.get("ParentIDs", "")))),
+            parents=tuple(map(intern, items(row.get("parentids", "")))),
             aliases=tuple(other for other in others if not other.startswith("DO:")),
-            definition=row.get("Definition", ""),
+            definition=row.get("definition", ""),
             xrefs=tuple(xrefs),
-            category=_category(row[id_column], row.get("TreeNumbers", "")),
+            category=_category(row[id_column], row.get("treenumbers", "")),
         )
     return Ontology(
         terms, created[1] if created else "", prefixes=tuple(sorted({*map(prefix, terms)}))

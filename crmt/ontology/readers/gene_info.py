@@ -7,14 +7,14 @@ from crmt.formats._io.source import Source
 from crmt.ontology.readers.columns import items, rows
 from crmt.ontology.terms import Ontology, Scope, Synonym, Term
 
-HEADER = re.compile(r'tax_id"?[\t,;]"?GeneID')
+NEEDED = ("geneid", "tax_id", "symbol")
 _SCOPES: dict[str, Scope] = {
-    "Symbol_from_nomenclature_authority": "EXACT",
-    "Full_name_from_nomenclature_authority": "EXACT",
+    "symbol_from_nomenclature_authority": "EXACT",
+    "full_name_from_nomenclature_authority": "EXACT",
     "description": "EXACT",
-    "Synonyms": "NARROW",
-    "Other_designations": "BROAD",
-    "LocusTag": "RELATED",
+    "synonyms": "NARROW",
+    "other_designations": "BROAD",
+    "locustag": "RELATED",
 }
 # NCBI's own spellings of other databases' prefixes.
 _XREF_PREFIX = re.compile(r"^(?:(MIM)|(\w+):\2)(?=:)")
@@ -27,8 +27,8 @@ _PLACEHOLDER = "NEWENTRY"
 
 def read_gene_info(source: Source) -> Ontology:
     terms, latest = {}, ""
-    for row in rows(source.lines(), source.name, ("tax_id", "GeneID", "Symbol")):
-        symbol, kind = row["Symbol"], row.get("type_of_gene", "")
+    for row in rows(source.lines(), source.name, NEEDED):
+        symbol, kind = row["symbol"], row.get("type_of_gene", "")
         if symbol == _PLACEHOLDER or kind in _NO_GENES:
             continue
         names: dict[str, Scope] = {}
@@ -36,17 +36,17 @@ def read_gene_info(source: Source) -> Ontology:
             for text in items(row.get(column, "")):
                 if text != symbol and not _NO_NAME.match(text):
                     names.setdefault(text, scope)
-        concept = f"NCBIGene:{row['GeneID']}"
+        concept = f"NCBIGene:{row['geneid']}"
         terms[concept] = Term(
             concept,
             symbol,
             synonyms=tuple(Synonym(*name) for name in names.items()),
             definition="".join(items(row.get("description", ""))),
-            xrefs=tuple(map(_xref, items(row.get("dbXrefs", "")))),
+            xrefs=tuple(map(_xref, items(row.get("dbxrefs", "")))),
             taxon=intern(f"NCBITaxon:{row['tax_id']}"),
             category=intern(kind),
         )
-        latest = max(latest, row.get("Modification_date", ""))
+        latest = max(latest, row.get("modification_date", ""))
     return Ontology(terms, latest, prefixes=("NCBIGene",))
 
 

@@ -1,13 +1,12 @@
 """The HUGO Gene Nomenclature Committee's complete set. A gene's label is its symbol."""
 
-import re
 from sys import intern
 
 from crmt.formats._io.source import Source
 from crmt.ontology.readers.columns import items, rows
 from crmt.ontology.terms import Ontology, Scope, Synonym, Term
 
-HEADER = re.compile(r'hgnc_id"?[\t,;]"?symbol')
+NEEDED = ("hgnc_id", "symbol")
 _HUMAN = "NCBITaxon:9606"
 _SCOPES: dict[str, Scope] = {
     "name": "EXACT",
@@ -26,7 +25,7 @@ _XREF_COLUMNS = {
 
 def read_hgnc(source: Source) -> Ontology:
     terms = {}
-    for row in rows(source.lines(), source.name, ("hgnc_id", "symbol")):
+    for row in rows(source.lines(), source.name, NEEDED):
         cells = {column: items(row.get(column, "")) for column in (*_SCOPES, *_XREF_COLUMNS)}
         terms[row["hgnc_id"]] = Term(
             row["hgnc_id"],
