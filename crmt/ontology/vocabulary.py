@@ -38,7 +38,7 @@ class Vocabulary:
 
     @property
     def checksum(self) -> str:
-        return _joined([sha256_of(file) for file in self.files])
+        return _joined([sha256_of(file) for file in self.files], self.columns)
 
     def read(self) -> Ontology:
         """All the files' classes. Of two with one id, the earlier file's counts."""
@@ -50,7 +50,7 @@ class Vocabulary:
         return Ontology(
             first.terms,
             version=", ".join(dict.fromkeys(part.version for part in parts if part.version)),
-            checksum=_joined([part.checksum for part in parts]),
+            checksum=_joined([part.checksum for part in parts], self.columns),
             prefixes=tuple(dict.fromkeys(name for part in parts for name in part.prefixes)),
         )
 
@@ -83,5 +83,6 @@ def _warn_of_imports(ontology: Ontology, concepts: Ontology) -> None:
         )
 
 
-def _joined(checksums: list[str]) -> str:
+def _joined(checksums: list[str], columns: tuple[tuple[str, str], ...]) -> str:
+    checksums = [*checksums, *map("=".join, columns)]
     return checksums[0] if len(checksums) == 1 else fingerprint(checksums)
