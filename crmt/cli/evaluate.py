@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -13,6 +13,7 @@ import crmt
 from crmt.cli.options import (
     encoding_option,
     min_scores_option,
+    ontology_option,
     overrides_option,
     refuse_other_options,
 )
@@ -33,6 +34,9 @@ from crmt.study.evaluation import (
     evaluate_model,
     evaluate_recipe,
 )
+
+if TYPE_CHECKING:
+    from crmt.ontology.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +77,7 @@ _COLLECTION_OPTIONS = (
     type=click.Choice(["test", "dev"]),
     help="Of corpora that have splits, such as the general ones. Default: test.",
 )
-@click.option("--ontology", type=_PATH, metavar="FILE", help="The ontology of your own corpus.")
+@ontology_option
 @min_scores_option
 @overrides_option
 @click.option(
@@ -106,7 +110,7 @@ def command(
     sets: str | None,
     documents: Path | None,
     split: Literal["test", "dev"] | None,
-    ontology: Path | None,
+    ontology: "Vocabulary | None",
     encoding: str | None,
     min_score: float | dict[str, float] | None,
     overrides: Path | None,

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -13,6 +14,7 @@ from crmt.errors import CrmtError
 
 if TYPE_CHECKING:
     from crmt.corpora.corpus import Corpus
+    from crmt.ontology.vocabulary import Vocabulary
 
 model_option = click.option(
     "--model",
@@ -109,19 +111,13 @@ documents_option = click.option(
     metavar="IDS_FILE",
     help="Train on these documents. Default: CRAFT's 67 training articles, or all of your own.",
 )
-ontology_option = click.option(
-    "--ontology",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="The ontology of your own corpus, or another release of one CRAFT set's.",
-)
 
 
 def training_data(
     corpus_path: Path,
     sets: str | None,
     documents: Path | None = None,
-    ontology: Path | None = None,
+    ontology: "Vocabulary | None" = None,
     encoding: str | None = None,
 ) -> tuple["Corpus", tuple[str, ...], Sequence[str]]:
     """The corpus, the names of the chosen sets, and the ids of the documents to train on."""
@@ -194,6 +190,31 @@ gpus_option = click.option(
     help="The part of a GPU for each worker that runs a network; 0 uses none. Default: an even "
     "share of the GPUs that there are.",
 )
+
+
+def ontology_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --ontology and --column, which the command gets as one `ontology`."""
+
+    @click.option(
+        "--ontology",
+        multiple=True,
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="The ontology of your own corpus, or another release of one CRAFT set's. "
+        "Repeat it if several files make one.",
+    )
+    @column_option
+    @wraps(command)
+    def joined(
+        ontology: tuple[Path, ...], columns: tuple[tuple[str, str], ...], **others: Any
+    ) -> None:
+        from crmt.ontology.vocabulary import Vocabulary
+
+        if columns and not ontology:
+            raise CrmtError("--column names a column of an ontology. Give that with --ontology.")
+        command(ontology=Vocabulary(ontology, columns=columns) if ontology else None, **others)
+
+    return joined
 
 
 def refuse_other_options(case: str, allowed: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -23,6 +24,9 @@ from crmt.cli.options import (
 )
 from crmt.errors import CrmtError
 from crmt.executor import Executor
+
+if TYPE_CHECKING:
+    from crmt.ontology.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +71,7 @@ def command(
     encoder: str | None,
     sets: str | None,
     documents: Path | None,
-    ontology: Path | None,
+    ontology: "Vocabulary | None",
     encoding: str | None,
     workers: int | None,
     gpus: float | None,

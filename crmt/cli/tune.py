@@ -2,11 +2,15 @@
 
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from crmt.cli.options import address_option, encoding_option, ontology_option, training_data
 from crmt.errors import CrmtError
+
+if TYPE_CHECKING:
+    from crmt.ontology.vocabulary import Vocabulary
 
 
 @click.command()
@@ -52,7 +56,7 @@ def command(
     output: str | None,
     sets: str | None,
     documents: Path | None,
-    ontology: Path | None,
+    ontology: "Vocabulary | None",
     encoding: str | None,
     early_stopping: bool,
     workers: int | None,

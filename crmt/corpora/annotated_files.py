@@ -35,7 +35,7 @@ class AnnotatedText:
 
 
 def read_annotated_texts(
-    path: Path, set_name: str, ontology: Path | None, encoding: str | None = None
+    path: Path, set_name: str, ontology: Sequence[Path] | None, encoding: str | None = None
 ) -> Iterator[AnnotatedText]:
     """Each text in a file or folder, once for each file that annotates it.
 
@@ -101,7 +101,7 @@ class _Texts:
         return files[0]
 
 
-def _files(path: Path, set_name: str, ontology: Path | None) -> list[Path]:
+def _files(path: Path, set_name: str, ontology: Sequence[Path] | None) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = [
@@ -110,7 +110,7 @@ def _files(path: Path, set_name: str, ontology: Path | None) -> list[Path]:
         if not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(path).parts)
         and file.is_file()
         and file.name != TYPE_SYSTEM_FILE
-        and not (ontology and file.samefile(ontology))
+        and not any(map(file.samefile, ontology or ()))
         and not set(file.suffixes).intersection(_ONTOLOGY_SUFFIXES)
     ]
     # `annotate --format bionlp` writes a folder for each set.

@@ -1,6 +1,7 @@
 """What sets learn from and are scored on: CRAFT, a user's own files, or a collection of corpora."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -46,7 +47,7 @@ class Corpus(Protocol):
 def open_corpus(
     path: Path,
     *,
-    ontology: Path | None = None,
+    ontology: Path | Vocabulary | None = None,
     set_name: str | None = None,
     encoding: str | None = None,
 ) -> Corpus:
@@ -56,8 +57,12 @@ def open_corpus(
     """
     if not path.exists():
         raise CrmtError(f"{path}: there is no such corpus. `crmt fetch craft` downloads CRAFT.")
-    if ontology is not None and not ontology.is_file():
-        raise CrmtError(f"{ontology}: there is no such ontology file. Check the path.")
+    if isinstance(ontology, Path):
+        ontology = Vocabulary((ontology,))
+    if ontology is not None:
+        if missing := [file for file in ontology.files if not file.is_file()]:
+            raise CrmtError(f"{missing[0]}: there is no such ontology file. Check the path.")
+        ontology = replace(ontology, files=tuple(file.resolve() for file in ontology.files))
     if description := find_description(path, set_name, is_own=ontology is not None):
         if ontology is not None:
             raise CrmtError(f"{path} names its own vocabularies. Leave --ontology out.")
@@ -84,7 +89,7 @@ def read_ids(path: Path) -> list[str]:
     return ids
 
 
-def _open_craft(path: Path, ontology: Path | None, set_name: str | None) -> Craft:
+def _open_craft(path: Path, ontology: Vocabulary | None, set_name: str | None) -> Craft:
     craft = Craft(path.resolve())
     if not craft.sets:
         raise CrmtError(f"{path}: it has no annotation sets. {FETCH_HINT}")
@@ -93,4 +98,4 @@ def _open_craft(path: Path, ontology: Path | None, set_name: str | None) -> Craf
     names = choose_sets(set_name, craft.sets, owner="the corpus")
     if len(names) > 1:
         raise CrmtError("--ontology replaces the ontology of one set. Name that set with --sets.")
-    return Craft(craft.folder, replacement=(names[0], ontology.resolve()))
+    return Craft(craft.folder, replacement=(names[0], ontology))

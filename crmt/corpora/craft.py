@@ -1,7 +1,7 @@
 """The CRAFT corpus, in the layout of its release."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crmt.corpora.gold import check_annotations, warn_of
@@ -22,8 +22,8 @@ def is_craft(folder: Path) -> bool:
 @dataclass(frozen=True)
 class Craft:
     folder: Path
-    replacement: tuple[str, Path] | None = None
-    """The only set to use, and an ontology file to use it with."""
+    replacement: tuple[str, Vocabulary] | None = None
+    """The only set to use, and an ontology to use it with."""
 
     @property
     def sets(self) -> tuple[str, ...]:
@@ -69,8 +69,6 @@ class Craft:
         return tuple(paths[each] for each in ids if each in paths)
 
     def _ontology_file(self, set_name: str) -> Path:
-        if self.replacement:
-            return self.replacement[1]
         folder = self._set_folder(set_name)
         for pattern in ("[!.]*.obo.zip", "[!.]*.obo"):
             if paths := sorted(path for path in folder.glob(pattern) if path.is_file()):
@@ -92,6 +90,8 @@ class Craft:
             substitutes=listed or self._unused_classes(rules.extends or set_name),
             mirror_all=rules.mirrors_all and not listed,
         )
+        if self.replacement:
+            return replace(self.replacement[1], selection=selection)
         return Vocabulary((self._ontology_file(set_name),), selection)
 
     def _set_folder(self, set_name: str) -> Path:

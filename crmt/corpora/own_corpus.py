@@ -12,7 +12,6 @@ from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.standoff import Annotation
 from crmt.ids import prefix, to_curie
-from crmt.ontology.reading import read_ontology
 from crmt.ontology.selection import Selection, main_prefixes
 from crmt.ontology.terms import Ontology
 from crmt.ontology.vocabulary import Vocabulary
@@ -27,8 +26,7 @@ _SEVERAL_CONCEPTS = re.compile(r"[|+;,]")
 class OwnCorpus:
     path: Path
     set_name: str
-    ontology_file: Path
-    prefixes: tuple[str, ...]
+    ontology: Vocabulary
     by_id: Mapping[str, Document]
 
     @property
@@ -62,25 +60,25 @@ class OwnCorpus:
         return SetRules()
 
     def vocabulary(self, set_name: str) -> Vocabulary:
-        return Vocabulary((self.ontology_file,), Selection(self.prefixes))
+        return self.ontology
 
 
 def read_own_corpus(
-    path: Path, ontology_file: Path, set_name: str, encoding: str | None = None
+    path: Path, vocabulary: Vocabulary, set_name: str, encoding: str | None = None
 ) -> OwnCorpus:
     """Read and check a corpus. Its faults are counted and located in warnings."""
-    texts = merged_texts(read_annotated_texts(path, set_name, ontology_file, encoding))
+    texts = merged_texts(read_annotated_texts(path, set_name, vocabulary.files, encoding))
     stated = [annotation for text in texts for annotation in text.annotations]
     if not stated:
         raise CrmtError(
             f"{path}: there are no annotations here. Give a CRAFT folder, or files in brat, "
             "BioNLP, BioC, PubTator, CoNLL or Knowtator form."
         )
-    ontology = read_ontology(ontology_file)
+    ontology, files = vocabulary.read(), " or ".join(file.name for file in vocabulary.files)
     concepts = _Concepts(ontology, {annotation.concept for annotation in stated})
     if not (kinds := _kinds_in_ontology(stated, concepts)):
         raise CrmtError(
-            f"{path}: none of its ids, such as {stated[0].concept!r}, is in {ontology_file}, "
+            f"{path}: none of its ids, such as {stated[0].concept!r}, is in {files}, "
             f"whose ids are like {next(iter(ontology.terms))!r}. Check --ontology."
         )
     documents, faults, unknown = {}, [], []
@@ -105,8 +103,9 @@ def read_own_corpus(
             f"annotated. The first fault: {faults[0]}"
         )
     warn_of(faults, "annotations left out because of wrong offsets or no concept")
-    warn_of(unknown, f"annotations whose id is not a current class of {ontology_file.name}")
-    return OwnCorpus(path, set_name, ontology_file.resolve(), concepts.prefixes, documents)
+    warn_of(unknown, f"annotations whose id is not a current class of {files}")
+    vocabulary = replace(vocabulary, selection=Selection(concepts.prefixes))
+    return OwnCorpus(path, set_name, vocabulary, documents)
 
 
 class _Concepts:

@@ -61,7 +61,7 @@ def test_an_exported_project_is_a_corpus(tmp_path):
     save(tmp_path, "project/curation/eye.txt/admin.zip", inner)
     project = {"exportedproject.json": '{"name": "x"}', "curation/eye.txt/admin.zip": inner}
     for path in (tmp_path / "project", save(tmp_path, "p.zip", zip_of(project))):
-        [text] = read_annotated_texts(path, "CL", tmp_path)
+        [text] = read_annotated_texts(path, "CL", None)
         assert (text.id, text.text) == ("eye", "😀 rods,\ncones")
         assert [(each.concept, each.spans) for each in text.annotations] == [
             ("CL:1", ((2, 6),)),

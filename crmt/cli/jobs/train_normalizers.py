@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -32,6 +32,9 @@ from crmt.scoring.tables import aligned
 from crmt.sets import choose_sets
 from crmt.training.estimates import MemoryEstimates
 from crmt.training.train import train
+
+if TYPE_CHECKING:
+    from crmt.ontology.vocabulary import Vocabulary
 
 
 @click.command(help=__doc__)
@@ -69,7 +72,7 @@ def command(
     encoder: str | None,
     sets: str | None,
     documents: Path | None,
-    ontology: Path | None,
+    ontology: "Vocabulary | None",
     checkpoints: Path | None,
     workers: int | None,
     address: str | None,
