@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
-from crmt.components.ranker.features import (
-    has_gap,
-)
+from crmt.components.ranker.features import has_gap
 from crmt.jit.compiler import kernel
 from crmt.jit.tables import read_only
 from crmt.jit.types import Floats, Ints, Record, Records
+from crmt.jit.vectors import LANES, Value, Vectors
 
 DEPTH = 5
 _LEAVES = 2**DEPTH
@@ -18,7 +19,6 @@ _LEAVES = 2**DEPTH
 TREE = np.dtype(
     [("features", "u1", (_LEAVES,)), ("bounds", "f4", (_LEAVES,)), ("leaves", "f4", (_LEAVES,))]
 )
-_BLOCK = 64
 
 
 def compile_forest(model: dict[str, Any]) -> Records:
@@ -43,24 +43,41 @@ def _fill(tree: Record, node: dict[str, Any], number: int) -> None:
     _fill(tree, node.get("right_child", node), 2 * number + 1)
 
 
+def _emit_tree(*call: Any) -> None:
+    """All splits are tested and the leaves chosen from the bottom up, so that nothing branches."""
+    code = Vectors(*call)
+    features, bounds, leaves, columns, sums = code.arrays
+
+    def leaves_below(node: int) -> Value:
+        if node >= _LEAVES:
+            return code.repeated(code.item(leaves, node - _LEAVES))
+        left, right = leaves_below(2 * node), leaves_below(2 * node + 1)
+        values = code.row(columns, code.item(features, node))
+        return code.where_over(values, code.repeated(code.item(bounds, node)), right, left)
+
+    code.add_to(sums, leaves_below(1))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_tree(_: Any, features: Any, bounds: Any, leaves: Any, columns: Any, sums: Any) -> Any:
+    return types.void(features, bounds, leaves, columns, sums), _emit_tree
+
+
 @kernel
 def add_forest(trees: Records, rows: Floats, numbers: Ints, sums: Floats) -> None:
-    """Add the leaves of these rows to their sums. A block descends together, without branches."""
-    nodes = np.empty(_BLOCK, np.uint64)
-    for start in range(0, len(numbers), _BLOCK):
-        own = numbers[start : start + _BLOCK]
-        block, block_sums = rows[own], sums[own]
+    """Add the leaves of these rows to their sums. Each row of a block has a lane of the vectors."""
+    columns = np.zeros((rows.shape[1], LANES), np.float32)
+    block_sums = np.zeros(LANES, np.float32)
+    for start in range(0, len(numbers), LANES):
+        block = numbers[start : start + LANES]
+        for lane in range(len(block)):
+            row, block_sums[lane] = rows[block[lane]], sums[block[lane]]
+            for feature in range(len(row)):
+                columns[feature, lane] = row[feature]
         for tree in trees:
-            features, bounds, leaves = tree["features"], tree["bounds"], tree["leaves"]
-            for r in range(len(block)):
-                nodes[r] = 2 + (block[r, features[1]] > bounds[1])
-            for _ in range(DEPTH - 1):
-                for r in range(len(block)):
-                    node = nodes[r]
-                    nodes[r] = node + node + np.uint64(block[r, features[node]] > bounds[node])
-            for r in range(len(block)):
-                block_sums[r] += leaves[nodes[r] - np.uint64(_LEAVES)]
-        sums[own] = block_sums
+            _add_tree(tree["features"], tree["bounds"], tree["leaves"], columns, block_sums)
+        for lane in range(len(block)):
+            sums[block[lane]] = block_sums[lane]
 
 
 class Calibration(NamedTuple):
