@@ -9,6 +9,7 @@ import numpy as np
 from crmt.components.frequencies import level_of
 from crmt.components.matches import CHANNEL_NAMES, CHANNELS
 from crmt.components.spans import SPAN
+from crmt.jit.arrays import grown
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find, read_only
@@ -34,9 +35,12 @@ FOLDED, CASED, CORE, SHORT_ENDING, LONG_ENDING, OPENING = range(6, 12)
 FREQUENCY, SIZE = range(12, 14)
 WORD_FEATURES = len(WORD_FEATURE_NAMES)
 _SMALLEST = 1e-100
+_TAGS = np.dtype([("outside", "f8"), ("begin", "f8"), ("inside", "f8")])
 
 Weights = tuple[float, float, float]
 """One for each tag."""
+Moves = tuple[Weights, Weights, Weights]
+"""From each tag to each. Unlike an array, these stay in registers."""
 
 
 class Chain(NamedTuple):
@@ -64,8 +68,8 @@ class Chain(NamedTuple):
         """Every span whose probability of being exactly a mention is at least `floor`."""
         word_scores = _word_scores(features, self.word_weights)
         scores = _token_scores(arrays, word_scores, codes, self.code_weights)
-        moves = np.exp(self.transitions)
-        return _probable_spans(arrays.sentences, np.exp(scores), moves, floor, longest)
+        potentials, moves = np.exp(scores, out=scores), np.exp(self.transitions)
+        return _probable_spans(arrays.sentences, potentials, moves, floor, longest)
 
 
 @kernel
@@ -141,84 +145,97 @@ def _token_scores(arrays: Tokens, word_scores: Floats, codes: Ints, code_weights
 
 
 @tiny_step
-def _onward(moves: Floats, tag: int, weights: Weights) -> float:
-    total: float = moves[tag, OUTSIDE] * weights[OUTSIDE] + moves[tag, BEGIN] * weights[BEGIN]
-    return total + float(moves[tag, INSIDE] * weights[INSIDE])
+def _as_moves(moves: Floats) -> Moves:
+    return (
+        (moves[OUTSIDE, OUTSIDE], moves[OUTSIDE, BEGIN], moves[OUTSIDE, INSIDE]),
+        (moves[BEGIN, OUTSIDE], moves[BEGIN, BEGIN], moves[BEGIN, INSIDE]),
+        (moves[INSIDE, OUTSIDE], moves[INSIDE, BEGIN], moves[INSIDE, INSIDE]),
+    )
 
 
 @tiny_step
-def _advance(moves: Floats, weights: Weights) -> Weights:
+def _onward(moves: Weights, weights: Weights) -> float:
+    total = moves[OUTSIDE] * weights[OUTSIDE] + moves[BEGIN] * weights[BEGIN]
+    return total + moves[INSIDE] * weights[INSIDE]
+
+
+@tiny_step
+def _advance(moves: Moves, weights: Weights) -> Weights:
     """One step along the chain. Only ratios matter, so rescale just before they would overflow."""
-    outside = _onward(moves, OUTSIDE, weights)
-    begin, inside = _onward(moves, BEGIN, weights), _onward(moves, INSIDE, weights)
+    outside = _onward(moves[OUTSIDE], weights)
+    begin, inside = _onward(moves[BEGIN], weights), _onward(moves[INSIDE], weights)
     if _SMALLEST < outside < 1 / _SMALLEST:
         return outside, begin, inside
     return 1.0, begin / outside, inside / outside
 
 
-@tiny_step
-def _look_back(start: int, end: int, potentials: Floats, moves: Floats, ahead: Floats) -> None:
-    """The backward pass. `ahead[i]` is the weight of token i and all that follows it, given B and
-    given I, relative to that given O."""
-    outside = begin = inside = 1.0
-    for i in range(end - 1, start - 1, -1):
-        begin, inside = begin * potentials[i, 0], inside * potentials[i, 1]
-        scale = 1 / outside
-        ahead[i, 0], ahead[i, 1] = begin * scale, inside * scale
-        outside, begin, inside = _advance(moves, (outside, begin, inside))
+@step
+def _both_passes(potentials: Floats, transitions: Floats, behind: Records, ahead: Records) -> None:
+    """Forward and backward over a sentence, in one loop so that the CPU works on both at once.
+
+    `behind[i]` is the weight of each tag given the tokens before. `ahead[i]` is that of token i and
+    all that follows it, given B and given I, relative to that given O.
+    """
+    moves, arrivals = _as_moves(transitions), _as_moves(transitions.T)
+    forward = backward = (1.0, 1.0, 1.0)
+    for i in range(len(potentials)):
+        outside, begin, inside = forward
+        behind[i]["outside"], behind[i]["begin"], behind[i]["inside"] = forward
+        forward = _advance(arrivals, (outside, begin * potentials[i, 0], inside * potentials[i, 1]))
+
+        k = np.uint64(len(potentials) - 1 - i)
+        outside, begin, inside = backward
+        begin, inside, scale = begin * potentials[k, 0], inside * potentials[k, 1], 1 / outside
+        ahead[k]["begin"], ahead[k]["inside"] = begin * scale, inside * scale
+        backward = _advance(moves, (outside, begin, inside))
 
 
 @kernel
 def _probable_spans(
     sentences: Ints, potentials: Floats, moves: Floats, floor: float, longest: int
 ) -> Records:
-    ahead = np.empty((len(potentials), 2))
+    behind, ahead = np.empty(len(potentials), _TAGS), np.empty(len(potentials), _TAGS)
     spans = np.empty(len(potentials) // 4, SPAN)
-    arrivals = moves.T.copy()
     count = 0
     for s in range(len(sentences) - 1):
         start, end = sentences[s], sentences[s + 1]
-        _look_back(start, end, potentials, moves, ahead)
+        _both_passes(potentials[start:end], moves, behind, ahead)
         room = (end - start) * longest
         if count + room > len(spans):
-            spans = np.concatenate((spans, np.empty(len(spans) + room, SPAN)))
-        # The forward pass: the weight of each tag, given the tokens before.
-        outside = begin = inside = 1.0
-        for i in range(start, end):
-            with_begin = begin * ahead[i, 0]
-            total = outside + with_begin + inside * ahead[i, 1]
+            spans = grown(spans, room)
+        for i in range(end - start):
+            with_begin = behind[i]["begin"] * ahead[i]["begin"]
+            total = behind[i]["outside"] + with_begin + behind[i]["inside"] * ahead[i]["inside"]
             if with_begin >= floor * total:
-                mass, ends = with_begin / total, (min(end, i + longest), end)
-                count = _spans_from(i, ends, mass, ahead, moves, floor, spans, count)
-            weights = (outside, begin * potentials[i, 0], inside * potentials[i, 1])
-            outside, begin, inside = _advance(arrivals, weights)
-    return spans[:count].copy()
+                mass, own = with_begin / total, ahead[i : end - start]
+                count = _spans_from(start + i, mass, own, moves, floor, longest, spans, count)
+    return spans[:count]
 
 
-@step
+@tiny_step
 def _spans_from(
     start: int,
-    ends: tuple[int, int],
     mass: float,
-    ahead: Floats,
+    ahead: Records,
     moves: Floats,
     floor: float,
+    longest: int,
     spans: Records,
     count: int,
 ) -> int:
     """Share out the probability that a mention begins at `start` among its possible ends."""
-    tag, (last_end, limit) = BEGIN, ends
-    for end in range(start + 1, last_end + 1):
+    _, onward, from_inside = _as_moves(moves)
+    for size in range(1, min(len(ahead), longest) + 1):
         goes_on = 0.0
-        if end < limit:
-            begin, inside = ahead[end, 0], ahead[end, 1]
-            goes_on = moves[tag, INSIDE] * inside / _onward(moves, tag, (1.0, begin, inside))
+        if size < len(ahead):
+            begin, inside = ahead[size]["begin"], ahead[size]["inside"]
+            goes_on = onward[INSIDE] * inside / _onward(onward, (1.0, begin, inside))
         if mass * (1 - goes_on) >= floor:
             span = spans[count]
-            span["start"], span["end"], span["probability"] = start, end, mass * (1 - goes_on)
-            span["gap_start"] = span["gap_end"] = end
+            span["start"], span["probability"] = start, mass * (1 - goes_on)
+            span["gap_start"] = span["gap_end"] = span["end"] = start + size
             count += 1
-        mass, tag = mass * goes_on, INSIDE
+        mass, onward = mass * goes_on, from_inside
         if mass < floor:
             break
     return count
