@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from crmt.jit.compiler import source_digest
 from crmt.jit.hashing import key_of, number_keys
 from crmt.jit.tables import entries_under, make_table
+from crmt.storage.arrays import load_table, save_table
 
 KEYS = st.lists(st.integers(0, 2**64 - 1) | st.sampled_from([0, 1, 2**63, 2**64 - 1]))
 
@@ -17,6 +18,15 @@ def test_a_table_gives_the_entries_of_a_key_in_their_order(keys, other):
     for key in [*keys, other]:
         found = entries_under(table, np.uint64(key))["at"].tolist()
         assert found == [i for i, each in enumerate(keys) if each == key]
+
+
+def test_a_table_that_was_stored_without_its_sieve_gets_the_same_one(tmp_path):
+    table = make_table(np.array([(key_of(str(n)),) for n in range(100)], [("key", "u8")]))
+    save_table(tmp_path, "names", table)
+    stored = load_table(tmp_path, "names")
+    (tmp_path / "names.sieve.npy").unlink()
+    assert stored.sieve.any()
+    assert stored.sieve.tolist() == load_table(tmp_path, "names").sieve.tolist()
 
 
 @given(KEYS)

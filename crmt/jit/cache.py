@@ -23,6 +23,7 @@ import platformdirs
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +46,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._key = source_digest, function.__code__.co_firstlineno, cells, versions
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Not `context.refresh()`, which imports the whole compiler and SciPy.
+        rtsys.initialize(context)
         name = self._file_name(signature, context.codegen())
         for folder in kernel_folders():
             with suppress(OSError):

@@ -39,7 +39,7 @@ def source_digest(path: Path, root: Path = Path(__file__).parents[2]) -> str:
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk for later runs."""
     digest = source_digest(Path(function.__code__.co_filename))
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     dispatcher._cache = KernelCache(function, digest)
     return cast(Function, dispatcher)
 

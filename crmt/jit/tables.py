@@ -21,7 +21,7 @@ class Table(NamedTuple):
     entries: Records
     buckets: Ints
     sieve: Keys
-    """A Bloom filter of the keys. Most look-ups miss, and end here, in cache."""
+    """A Bloom filter of the keys. Most look-ups miss, and end here, in cache. Models store it."""
 
 
 def make_table(entries: Records) -> Table:

@@ -22,7 +22,7 @@ from crmt.model.manifest import (
 )
 from crmt.sets import CORE, EXTENSIONS
 from crmt.storage.atomic import atomic_folder
-from crmt.storage.checksums import sha256_of
+from crmt.storage.checksums import has_sha256
 from crmt.storage.folder import is_remote, open_folder
 from crmt.storage.locks import LEASES, exclusive
 from crmt.storage.remote import local_folder, upload_folder
@@ -82,7 +82,7 @@ def checked_part(model: Path, part: Part) -> Path:
         path = folder / name
         if not path.is_file():
             raise damaged(path, "this file is missing")
-        if sha256_of(path) != checksum:
+        if not has_sha256(path, checksum):
             raise damaged(path, "this file is not as it was written")
     return folder
 

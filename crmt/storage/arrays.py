@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crmt.jit.tables import Table, open_table
+from crmt.jit.tables import Table, open_table, read_only
 from crmt.jit.types import Array
 
 
@@ -17,9 +17,13 @@ def load_array(folder: Path, name: str) -> Array:
 
 
 def save_table(folder: Path, name: str, table: Table) -> None:
-    save_array(folder, f"{name}.entries", table.entries)
-    save_array(folder, f"{name}.buckets", table.buckets)
+    for field, array in table._asdict().items():
+        save_array(folder, f"{name}.{field}", array)
 
 
 def load_table(folder: Path, name: str) -> Table:
-    return open_table(load_array(folder, f"{name}.entries"), load_array(folder, f"{name}.buckets"))
+    entries, buckets = load_array(folder, f"{name}.entries"), load_array(folder, f"{name}.buckets")
+    if not (folder / f"{name}.sieve.npy").is_file():
+        return open_table(entries, buckets)
+    # A copy gets large pages, which suit its scattered reads.
+    return Table(entries, buckets, read_only(load_array(folder, f"{name}.sieve").copy()))
