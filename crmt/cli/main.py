@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import click
 
 from crmt import __version__
+from crmt.cli.start_up import tune_process
 from crmt.errors import CrmtError
 
 COMMANDS = (
@@ -59,6 +60,8 @@ class _StandardErrorHandler(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        tune_process()
     run(cli, arguments, name="crmt")
 
 
