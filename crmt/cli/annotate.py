@@ -1,6 +1,7 @@
 """`crmt annotate`: documents in, mentions out, on this machine and without Ray."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Generator, Iterable, Sequence
@@ -13,13 +14,14 @@ import click
 
 import crmt
 from crmt.cli import options
+from crmt.cli.start_up import keep_pandas_from_arrow
 from crmt.document import Document
 from crmt.errors import CrmtError
 from crmt.formats._io.decoding import without_surrogates
 from crmt.formats._io.targets import Inputs, as_text, binary_output, identity
 from crmt.formats.jsonl import to_json
 from crmt.formats.reading import INPUT_FORMATS, STANDARD_INPUT, list_files, read_listed
-from crmt.formats.writing import FORMATS, infer_format, write_documents
+from crmt.formats.writing import FORMATS, infer_format, write_batches, write_documents
 
 if TYPE_CHECKING:
     from crmt.pipeline.annotator import Annotator
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOG_LINES = 15
+# More would mostly wait for the parts that are Python, and each holds a batch in memory.
+_MOST_THREADS = 4
 
 
 @click.command()
@@ -67,6 +71,12 @@ _SECONDS_BETWEEN_LOG_LINES = 15
     "--text-column", metavar="NAME", help="The one that holds the text, or several: title,notes."
 )
 @click.option(
+    "--threads",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"The cores to use for large files. Default: all, up to {_MOST_THREADS}.",
+)
+@click.option(
     "--explain", is_flag=True, help="Show each mention's candidate concepts, and why one won."
 )
 def command(
@@ -81,6 +91,7 @@ def command(
     mappings: Path | None,
     output_format: str | None,
     output: Path | None,
+    threads: int | None,
     explain: bool,
     **reading: Any,
 ) -> None:
@@ -109,6 +120,9 @@ def command(
     if model is not None and Path(model).is_dir():
         inputs += Path(model).rglob("*")
 
+    # Reading ahead would hold back the answers to a pipe.
+    threads = threads or (1 if STANDARD_INPUT in files else min(_cores(), _MOST_THREADS))
+    keep_pandas_from_arrow()
     annotator = crmt.load(
         model,
         sets=sets,
@@ -128,19 +142,25 @@ def command(
             records = (document.to_dict() for document in annotator.annotate_many(counted))
             _print(records, output_format, target, Inputs(inputs))
         else:
-            further = ["negated"] * negation + ["mapped"] * (map_to is not None)
-            annotated = annotator.annotate_many(counted)
-            count = write_documents(
-                annotated,
-                output_format,
-                target,
-                sets=annotator.sets,
-                inputs=inputs,
-                further=further,
-            )
+            if output_format == "jsonl":
+                batches = annotator.annotate_batches(counted, threads=threads)
+                count = write_batches(batches, target, inputs=inputs)
+            else:
+                count = write_documents(
+                    annotator.annotate_many(counted, threads=threads),
+                    output_format,
+                    target,
+                    sets=annotator.sets,
+                    inputs=inputs,
+                    further=["negated"] * negation + ["mapped"] * (map_to is not None),
+                )
             if target is not None or count == 0:
                 noun = "document" if count == 1 else "documents"
                 logger.info("wrote %s %s to %s", f"{count:,}", noun, target or "standard output")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _input_files(paths: Iterable[Path], *, to_stdout: bool) -> list[Path]:

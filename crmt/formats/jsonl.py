@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 _JOINED = "%s: the field %r is a list. Its items are read as the lines of one document."
 # Legal inside a JSON string, but many programs take them for the end of a line.
 _LINE_BREAKS = ("\x85", "\u2028", "\u2029")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def read(source: Source, choice: ColumnChoice, *, annotations: bool) -> Iterator[Document]:
@@ -62,7 +63,7 @@ def write(documents: Iterable[Document], file: TextIO, sets: Sequence[str]) -> N
 
 def to_json(value: Any) -> str:
     """JSON on one line, with letters of any script left readable."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = _encode(value)
     for character in _LINE_BREAKS:
         text = text.replace(character, f"\\u{ord(character):04x}")
     return text

@@ -121,6 +121,25 @@ def write_documents(
     return count
 
 
+def write_batches(
+    batches: Iterable[tuple[Sequence[Document], Any]],
+    target: Path | None,
+    *,
+    inputs: Iterable[Path | IO[Any]] = (),
+) -> int:
+    """The JSON Lines of `write_documents`, far quicker, from documents and a mention table."""
+    from crmt.formats.json_columns import json_documents  # pyarrow is slow to import
+
+    count = 0
+    with binary_output(target, Inputs(inputs)) as file:
+        for documents, mentions in batches:
+            file.write(
+                "".join(f"{line}\n" for line in json_documents(documents, mentions)).encode()
+            )
+            count += len(documents)
+    return count
+
+
 def write_table(
     header: Sequence[str],
     rows: spreadsheet.Rows,

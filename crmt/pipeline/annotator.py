@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,8 +24,9 @@ from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.explain import Blocked, Explanation, weigh, with_overrides
 from crmt.pipeline.finish import Finish, MappingsSource, MinScore, OverridesSource, scores_by_set
 from crmt.pipeline.loading import load_set
-from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in
+from crmt.pipeline.mentions import MENTION_SCHEMA, mention_table, mentions_in, with_mentions
 from crmt.pipeline.recogniser import Recogniser
+from crmt.pipeline.threads import map_ahead
 from crmt.pipeline.windows import Window, batches, windows
 from crmt.sets import SetChoice, choose_sets, in_reading_order
 from crmt.stages.stage import Tagged
@@ -133,6 +135,11 @@ class Annotator:
     def is_neural(self) -> bool:
         return any(entry.learned.recipe.is_neural for entry in self._entries.values())
 
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether several threads may annotate with it at once."""
+        return all(entry.learned.recipe.is_thread_safe for entry in self._entries.values())
+
     def with_min_score(self, min_score: float) -> "Annotator":
         """An annotator with another threshold, which shares this one's loaded sets."""
         return replace(self, _min_score=min_score)
@@ -141,18 +148,28 @@ class Annotator:
         """The text as a document, with its mentions in text order."""
         return next(self.annotate_many([text]))
 
-    def annotate_many(self, documents: Iterable[Document | str]) -> Iterator[Document]:
+    def annotate_many(
+        self, documents: Iterable[Document | str], *, threads: int = 1
+    ) -> Iterator[Document]:
         """Annotate lazily, in order. A bare text gets its position, from "0", as its id."""
         _require_several(documents, "annotate_many")
-        return self._annotate_documents(map(_as_document, enumerate(documents)))
+        annotated = self.annotate_batches(documents, threads=threads)
+        return chain.from_iterable(starmap(with_mentions, annotated))
 
-    def _annotate_documents(self, documents: Iterable[Document]) -> Iterator[Document]:
-        for group in batches(documents, lambda document: len(document.text)):
-            mentions: list[list[Mention]] = [[] for _ in group]
-            for number, mention in mentions_in(self.annotate_table([d.text for d in group])):
-                mentions[number].append(mention)
-            for document, own in zip(group, mentions, strict=True):
-                yield replace(document, mentions=tuple(own))
+    def annotate_batches(
+        self, documents: Iterable[Document | str], *, threads: int = 1
+    ) -> Iterator[tuple[list[Document], pa.Table]]:
+        """The same with no object for a mention: each batch, and its `annotate_table`.
+
+        A recipe that cannot share its work among threads uses one.
+        """
+        _require_several(documents, "annotate_batches")
+        groups = batches(map(_as_document, enumerate(documents)), lambda each: len(each.text))
+        return map_ahead(
+            lambda group: (group, self.annotate_table([each.text for each in group])),
+            groups,
+            threads if self.is_thread_safe else 1,
+        )
 
     def annotate_table(self, texts: Sequence[str]) -> pa.Table:
         """The mentions as an Arrow table, whose `document` column counts into `texts`."""

@@ -1,12 +1,13 @@
 """A batch's links as a table of mentions, and such a table as objects."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from crmt.components.spans import LinkedSpans, character_bounds
-from crmt.document import GAP, Mention
+from crmt.document import GAP, Document, Mention
 from crmt.formats.parquet import MENTION
 from crmt.jit.types import Ints
 from crmt.ontology.index import Index
@@ -72,3 +73,11 @@ def mentions_in(table: pa.Table) -> Iterator[tuple[int, Mention]]:
     ):
         spans, ids = tuple(map(tuple, spans)), None if ids is None else tuple(ids)
         yield document, Mention(name, concept, label, spans, text, score, negated, ids)
+
+
+def with_mentions(documents: Sequence[Document], table: pa.Table) -> list[Document]:
+    mentions: list[list[Mention]] = [[] for _ in documents]
+    for number, mention in mentions_in(table):
+        mentions[number].append(mention)
+    pairs = zip(documents, mentions, strict=True)
+    return [replace(document, mentions=tuple(own)) for document, own in pairs]

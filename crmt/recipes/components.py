@@ -20,6 +20,8 @@ class Component(NamedTuple):
     is_ensemble: bool = False
     is_cross_fitted: bool = False
     """Whether it learns from an encoder's output on documents that the encoder did not see."""
+    is_thread_safe: bool = False
+    """Whether several threads may annotate with it at once."""
     files: tuple[str, ...] = ()
     """The settings that name a file."""
     tuned: Literal["alone", "with its linker", None] = None
@@ -28,8 +30,10 @@ class Component(NamedTuple):
 
 _OWN, _BOGUSLAV, _FURRER = "crmt.components", "crmt.baselines.boguslav", "crmt.baselines.furrer"
 COMPONENTS = {
-    "fast-crf": Component("detector", f"{_OWN}.crf.detector:FastCrf", tuned="with its linker"),
-    "lookup": Component("detector", f"{_OWN}.lookup:Lookup"),
+    "fast-crf": Component(
+        "detector", f"{_OWN}.crf.detector:FastCrf", is_thread_safe=True, tuned="with its linker"
+    ),
+    "lookup": Component("detector", f"{_OWN}.lookup:Lookup", is_thread_safe=True),
     "crf": Component("detector", f"{_BOGUSLAV}.crf.detector:Crf", tuned="alone"),
     "bilstm": Component(
         "detector",
@@ -41,7 +45,9 @@ COMPONENTS = {
     "transformer": Component(
         "detector", f"{_OWN}.transformer.detector:Transformer", reads_encoder=True
     ),
-    "ranker": Component("linker", f"{_OWN}.ranker.linker:Ranker", is_cross_fitted=True),
+    "ranker": Component(
+        "linker", f"{_OWN}.ranker.linker:Ranker", is_thread_safe=True, is_cross_fitted=True
+    ),
     "lexical": Component("linker", f"{_OWN}.ranker.lexical:Lexical"),
     "concept-mapper": Component("linker", f"{_BOGUSLAV}.concept_mapper:ConceptMapper"),
     "translation": Component(

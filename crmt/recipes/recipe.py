@@ -51,6 +51,10 @@ class Recipe(Settings):
         return bool(self.encoder) or any(COMPONENTS[each.name].is_neural for each in self.sections)
 
     @property
+    def is_thread_safe(self) -> bool:
+        return all(COMPONENTS[each.name].is_thread_safe for each in self.sections)
+
+    @property
     def is_ensemble(self) -> bool:
         return any(COMPONENTS[each.name].is_ensemble for each in self.sections)
 

@@ -122,6 +122,14 @@ def test_redirected_into_its_own_folder_in_any_locale_and_without_ray(options, t
     assert imported.isdisjoint({"ray", "openpyxl", "duckdb"})
 
 
+def test_a_run_imports_neither_pandas_nor_the_compiler(run_crmt, options):
+    run_crmt("annotate", *options, "--text", TEXT)
+    imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    modules = run_crmt("annotate", *options, "--text", TEXT, env=imports).stderr.split()
+    assert "numba" in modules
+    assert not {"pandas.core", "numba.np.linalg"} & set(modules)
+
+
 def test_a_long_run_reports_its_progress(annotate, monkeypatch, caplog):
     monkeypatch.setattr(annotate_module, "_SECONDS_BETWEEN_LOG_LINES", 0)
     with caplog.at_level("INFO", "crmt"):
