@@ -1,6 +1,7 @@
-"""Dictionary lookup, after OGER. It learns nothing from the labels."""
+"""Dictionary lookup, after OGER."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,11 +10,13 @@ from pydantic import Field, field_validator
 
 from crmt.baselines.furrer.names import Phrases, look_up, phrases_of
 from crmt.baselines.furrer.rules import Rules, default_rules
+from crmt.baselines.furrer.wordings import common_wordings, lexicon_of
 from crmt.components.context import TrainingContext
 from crmt.components.iobes import covered_tokens
 from crmt.components.spans import LinkedSpans, whole_spans
 from crmt.components.stored import StoredPart, save_record
 from crmt.components.training_set import TrainingSet
+from crmt.jit.tables import Table
 from crmt.jit.types import Ints, Mask, Records
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import EXACT
@@ -49,10 +52,14 @@ class DictionarySettings(ComponentSettings):
 @dataclass(frozen=True)
 class Dictionary:
     rules: Rules
+    wordings: Mapping[str, str] = field(default_factory=dict)
+    """Synonyms from the training documents, each with its concept."""
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: DictionarySettings, context: TrainingContext) -> Self:
-        return cls(settings.rules_of(data.name))
+        rules = settings.rules_of(data.name)
+        least = rules.learn_wordings_of
+        return cls(rules, common_wordings(data.documents, least) if least else {})
 
     def tag(
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
@@ -65,23 +72,29 @@ class Dictionary:
 
     def matches(self, batch: Batch, index: Index) -> LinkedSpans:
         """Every span that is a name, with the concept that fits it best, by start and end."""
-        rules = self.rules
-        phrases = _without(phrases_of(batch, index.names), rules.stop_words)
-        hits = look_up(phrases, index.names, by_stems=rules.stemming)
-        if rules.implied:
-            keys = phrases.keys.followed_by(describe_words([rules.implied])[:1])
-            completed = look_up(phrases._replace(keys=keys), index.names, by_stems=rules.stemming)
-            hits = np.concatenate([hits, completed])
-        hits = _best_of_each_span(hits[rules.allow(batch, hits)])
+        lexicons = [index.names, *([lexicon_of(self.wordings, index)] if self.wordings else [])]
+        hits = np.concatenate([self._hits(batch, lexicon) for lexicon in lexicons])
+        hits = _best_of_each_span(hits[self.rules.allow(batch, hits)])
         spans = whole_spans(hits["start"], hits["end"])
         return LinkedSpans.at(spans, hits["concept"], _SCORES[hits["fit"]], None)
 
+    def _hits(self, batch: Batch, lexicon: Table) -> Records:
+        rules = self.rules
+        phrases = _without(phrases_of(batch, lexicon), rules.stop_words)
+        hits = look_up(phrases, lexicon, by_stems=rules.stemming)
+        if rules.implied:
+            keys = phrases.keys.followed_by(describe_words([rules.implied])[:1])
+            completed = look_up(phrases._replace(keys=keys), lexicon, by_stems=rules.stemming)
+            hits = np.concatenate([hits, completed])
+        return hits
+
     def save(self, folder: Path) -> None:
         save_record(folder, "dictionary", self.rules.model_dump())
+        save_record(folder, "wordings", self.wordings)
 
     @classmethod
     def load(cls, part: StoredPart, settings: DictionarySettings) -> Self:
-        return cls(Rules.model_validate(part.record("dictionary")))
+        return cls(Rules.model_validate(part.record("dictionary")), part.record("wordings"))
 
 
 def token_concepts(batch: Batch, matches: LinkedSpans) -> Ints:

@@ -35,6 +35,7 @@ class Rules(Settings):
     implied: str = Field(default="", pattern=r"^\w*$")
     stop_words: tuple[str, ...] = ()
     nested: bool = False
+    learn_wordings_of: int = Field(default=0, ge=0)
 
     def allow(self, batch: Batch, hits: Records) -> Mask:
         """Which HIT records are matches."""

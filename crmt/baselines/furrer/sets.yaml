@@ -8,7 +8,10 @@ dictionary:
     stop_words: [conjugated, digested, growth, pigment, segment, sensitive]
   GO_CC, GO_CC_EXT:
     stop_words: [assembled, capsule, collagen, mucus, synapsis]
-  GO_MF, GO_MF_EXT:
+  GO_MF:
+    implied: activity
+    learn_wordings_of: 2
+  GO_MF_EXT:
     implied: activity
   MOP, MOP_EXT:
     stop_words: [coordinate, coordinated, coordination, cycling, electron, hydrogen, reduce,

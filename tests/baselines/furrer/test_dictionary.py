@@ -3,6 +3,9 @@ from pydantic import ValidationError
 
 from crmt.baselines.furrer.dictionary import Dictionary, DictionarySettings, token_concepts
 from crmt.baselines.furrer.rules import Rules
+from crmt.components.stored import StoredPart
+from crmt.components.training_set import TrainingSet
+from crmt.document import Document, Mention
 from crmt.ontology.index import Index
 from crmt.ontology.terms import Ontology, Synonym, Term
 from crmt.text.batch import Batch
@@ -49,6 +52,23 @@ def test_rules(text, rules, expected):
 def test_a_closer_fit_scores_higher():
     chosen = Dictionary(Rules()).tag(Batch(["neuron, neurons, neuronal"]), INDEX, None, 0.75)
     assert chosen.scores.tolist() == [1, 0.8]
+
+
+def test_wordings_that_are_common_and_mostly_marked_become_synonyms(tmp_path):
+    def document(name):
+        mentions = [
+            Mention("X", "X:9", "", ((start, start + len(word)),), word, 1.0)
+            for start, word in ((0, "hybridized"), (11, "paired"), (18, name))
+        ]
+        return Document(name, f"hybridized paired {name}, paired or paired", tuple(mentions))
+
+    data = TrainingSet.of("X", [document("stuck"), document("joined")], INDEX)
+    settings = DictionarySettings(sets={"X": {"learn_wordings_of": 2}})
+    Dictionary.fit(data, settings, None).save(tmp_path)
+    batch = Batch(["Hybridization, paired, stuck"])
+    chosen = Dictionary.load(StoredPart(tmp_path, INDEX), settings).tag(batch, INDEX, None, None)
+    assert (labels(chosen), chosen.spans["start"].tolist()) == (["annealing activity"], [0])
+    assert not labels(Dictionary.fit(data, DictionarySettings(), None).tag(batch, INDEX, None, 0))
 
 
 def test_a_token_takes_the_longest_of_all_matches():
