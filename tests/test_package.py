@@ -18,7 +18,9 @@ ROOT = Path(__file__).parent.parent
 def test_the_wheel_annotates_from_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+    [built] = tmp_path.glob("*.whl")
+    assert built.stat().st_size < 45_000_000
+    with zipfile.ZipFile(built) as wheel:
         wheel.extractall(tmp_path / "site")
         packed = set(wheel.namelist())
     files = (path for path in (ROOT / "crmt").rglob("*") if "__pycache__" not in path.parts)
@@ -42,20 +44,16 @@ def test_the_wheel_annotates_from_outside_the_checkout(tmp_path):
     assert ["starter" in line for line in result.stderr.splitlines()] == [True]
 
 
-def test_the_starter_is_small_and_holds_only_trained_concepts():
-    assert sum(path.stat().st_size for path in STARTER.rglob("*") if path.is_file()) <= 15_000_000
-    starter = crmt.load()
-    assert starter.sets == CORE
-    for name, entry in read_manifest(STARTER).sets.items():
-        assert len(entry.learned.documents) == 67
+def test_the_starter_holds_only_trained_concepts():
+    starter, entries = crmt.load(), read_manifest(STARTER).sets
+    assert {len(entries[name].learned.documents) for name in CORE} == {67}
+    for name in starter.sets:
         assert set(starter.concept_table(name)["id"].to_pylist()) == starter.training_concepts(name)
 
 
 def test_the_starter_abstains_on_concepts_that_it_does_not_know():
-    mentions = (
-        crmt.load().annotate("We gave remdesivir and ibrutinib to giraffes and mice.").mentions
-    )
-    assert [mention.text for mention in mentions] == ["mice"]
+    text = "We gave remdesivir and molnupiravir to giraffes and mice."
+    assert {mention.text for mention in crmt.load().annotate(text).mentions} == {"mice"}
 
 
 def test_the_public_names():

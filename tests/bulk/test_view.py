@@ -172,8 +172,8 @@ def test_counts(out, tmp_path):
     header, *lines = (tmp_path / "counts.tsv").read_text(encoding="utf-8").splitlines()
     assert header == "set\tconcept\tlabel\tmentions\tdocuments"
     assert f"CL\t{NEURON}\tneuron\t3\t2" in lines
-    totals = {cells[1]: int(cells[3]) for cells in (line.split("\t") for line in lines)}
-    assert totals == Counter(row["concept"] for row in mentions(out))
+    totals = {(c[0], c[1]): int(c[3]) for c in (line.split("\t") for line in lines)}
+    assert totals == Counter((row["set"], row["concept"]) for row in mentions(out))
     assert list(totals.values()) == sorted(totals.values(), reverse=True)
 
 
