@@ -74,6 +74,11 @@ def test_the_context_says_what_an_abbreviation_means(annotator):
     assert annotator.ground("AML", "A text without it.")[0].concept == "D:4"
 
 
+def test_only_in_a_text_may_another_word_stand_for_the_sets_usual_last_one(annotator):
+    assert annotator.ground("Wilson trouble", "She had Wilson trouble.")[0].concept == "D:10"
+    assert annotator.ground("Wilson trouble") == []
+
+
 def test_overrides_and_mapping_apply(model, tmp_path):
     (tmp_path / "o.csv").write_text("action,text,concept\nblock,AS,D:5\nlink,shaking palsy,D:2\n")
     annotator = crmt.load(model, overrides=tmp_path / "o.csv", map_to="MESH")

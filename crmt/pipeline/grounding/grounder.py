@@ -37,6 +37,8 @@ _SURE = 0.58
 """A reading of less weight is only a part of the name."""
 _PER_EDIT = 0.88
 _WITH_HEAD = 0.92
+_OTHER_HEAD = 0.55
+"""For "renal disease" as a reading of "renal impairment", in a text."""
 _DEFINED_OTHERWISE = 0.7
 
 
@@ -160,6 +162,12 @@ class Grounder:
             Reading(number, other, weight * share)
             for number, text, weight in vague
             for other, share in (*parts(text), *glosses(text, contexts[number]))
+        ]
+        guesses += [
+            Reading(number, f"{text.rpartition(' ')[0]} {head}", weight * _OTHER_HEAD)
+            for number, text, weight in vague
+            if " " in text and contexts[number]
+            for head in heads
         ]
         return Readings(rows + completed + guesses), Readings(vague)
 

@@ -31,8 +31,8 @@ def readings(name: str) -> Iterator[tuple[str, float]]:
         # "breast and ovarian cancer" shares its last words, and "types 1 and 2" its first.
         words = last.split()
         for size in range(min(len(words), 3)):
-            yield " ".join([firsts[0], *words[len(words) - size :]]), 0.7 if size else 0.6
-        yield last, 0.65
+            yield " ".join([firsts[0], *words[len(words) - size :]]), 0.8 if size else 0.5
+        yield last, 0.8
 
 
 def long_form(batch: Batch, start: int, end: int) -> str | None:
