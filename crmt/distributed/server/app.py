@@ -84,28 +84,27 @@ def create_app(service: Service, *, token_digest: bytes | None, max_bytes: int) 
 def _annotation_routes(service: Service) -> APIRouter:
     router = APIRouter()
 
-    async def annotated(inputs: list[schemas.Input], options: schemas.Options) -> list[Any]:
+    async def annotated(inputs: list[schemas.Input], options: schemas.Options) -> list[str]:
         sets = choose_sets(options.sets, service.sets, owner="this server")
         documents = [
             Document(str(number) if given.id is None else given.id, given.text)
             for number, given in enumerate(inputs)
         ]
-        return [
-            d.to_dict() for d in await service.annotate(Job(documents, sets, options.min_score))
-        ]
+        return await service.annotate(Job(documents, sets, options.min_score))
 
     @router.post("/annotate", response_model=schemas.Document)
-    async def annotate(request: schemas.AnnotateRequest) -> JSONResponse:
+    async def annotate(request: schemas.AnnotateRequest) -> Response:
         """Find the concept mentions in one text."""
         [document] = await annotated([request], request)
-        return JSONResponse(document)
+        return Response(document, media_type=JSONResponse.media_type)
 
     @router.post("/annotate/batch", response_model=schemas.Batch)
-    async def annotate_batch(request: schemas.BatchRequest) -> JSONResponse:
+    async def annotate_batch(request: schemas.BatchRequest) -> Response:
         """Annotate several documents. They come back in the same order."""
         if len(request.documents) > MOST_DOCUMENTS:
             raise HTTPException(413, f"Send at most {MOST_DOCUMENTS:,} documents at a time.")
-        return JSONResponse({"documents": await annotated(request.documents, request)})
+        documents = ", ".join(await annotated(request.documents, request))
+        return Response(f'{{"documents": [{documents}]}}', media_type=JSONResponse.media_type)
 
     @router.post("/ground", response_model=schemas.Groundings)
     async def ground(request: schemas.GroundRequest) -> JSONResponse:

@@ -1,14 +1,19 @@
 """One replica's model, and the batching of requests for it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from ray import serve
 
 from crmt.document import Document
+from crmt.formats.json_columns import json_documents
 from crmt.ontology.index import Concept
 from crmt.pipeline.annotator import Annotator, load
 from crmt.pipeline.finish import MinScore
@@ -18,6 +23,7 @@ from crmt.stages.override_file import Rule
 Result = TypeVar("Result")
 
 REQUESTS_PER_REPLICA = 64
+_LARGE_CHARACTERS = 30_000
 
 
 @dataclass(frozen=True)
@@ -56,8 +62,9 @@ class Service:
         self._annotator.annotate("Compile the kernels before the first request.")
         self.sets = self._annotator.sets
         self.fingerprint = self._annotator.fingerprint
-        # The annotator serves one caller at a time, and must not hold up the event loop.
+        # Annotation must not hold up the event loop, nor a large request the small ones.
         self._thread = ThreadPoolExecutor(1)
+        self._slow_lane = ThreadPoolExecutor(1) if self._annotator.is_thread_safe else self._thread
 
     async def concept(self, identifier: str) -> Concept | None:
         return await self._in_turn(lambda: self._annotator.concept(identifier))
@@ -77,7 +84,11 @@ class Service:
             lambda: list(self._annotator.ground_many(names, contexts, top=top, sets=sets))
         )
 
-    async def annotate(self, job: Job) -> list[Document]:
+    async def annotate(self, job: Job) -> list[str]:
+        """Each document with its mentions, as JSON."""
+        if sum(len(document.text) for document in job.documents) > _LARGE_CHARACTERS:
+            loop = asyncio.get_running_loop()
+            return (await loop.run_in_executor(self._slow_lane, self._annotate_together, [job]))[0]
         outcome = await self._annotate_batch(job)
         if isinstance(outcome, Exception):
             raise outcome
@@ -85,30 +96,36 @@ class Service:
 
     # No request waits for company: a batch is whatever arrived during the one before.
     @serve.batch(max_batch_size=REQUESTS_PER_REPLICA, batch_wait_timeout_s=0)
-    async def _annotate_batch(self, jobs: list[Job]) -> list[list[Document] | Exception]:
+    async def _annotate_batch(self, jobs: list[Job]) -> list[list[str] | Exception]:
         return await self._in_turn(lambda: self._outcomes(jobs))
 
     async def _in_turn(self, work: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    def _outcomes(self, jobs: list[Job]) -> list[list[Document] | Exception]:
+    def _outcomes(self, jobs: list[Job]) -> list[list[str] | Exception]:
         try:
             return [*self._annotate_together(jobs)]
         except Exception as error:
             # One bad text must not fail other people's requests.
             return [error] if len(jobs) == 1 else [self._outcomes([job])[0] for job in jobs]
 
-    def _annotate_together(self, jobs: list[Job]) -> list[list[Document]]:
-        usual = [d for job in jobs if job.min_score is None for d in job.documents]
-        special = [d for job in jobs if job.min_score is not None for d in job.documents]
-        annotated = self._annotator.annotate_many(usual), self._unfiltered.annotate_many(special)
+    def _annotate_together(self, jobs: list[Job]) -> list[list[str]]:
+        usual = _answers(self._annotator, [job for job in jobs if job.min_score is None])
+        special = _answers(self._unfiltered, [job for job in jobs if job.min_score is not None])
         return [
-            [_narrowed(next(annotated[job.min_score is not None]), job) for _ in job.documents]
+            list(islice(usual if job.min_score is None else special, len(job.documents)))
             for job in jobs
         ]
 
 
-def _narrowed(document: Document, job: Job) -> Document:
-    least = job.min_score or 0
-    mentions = tuple(m for m in document.mentions if m.set in job.sets and m.score >= least)
-    return replace(document, mentions=mentions)
+def _answers(annotator: Annotator, jobs: Sequence[Job]) -> Iterator[str]:
+    """The jobs' documents, each with the mentions that its job asks for."""
+    documents = [document for job in jobs for document in job.documents]
+    mentions = annotator.annotate_table([document.text for document in documents])
+    owners = np.arange(len(jobs)).repeat([len(job.documents) for job in jobs])
+    owners = owners[mentions["document"].to_numpy()]
+    sets = pc.index_in(mentions["set"], pa.array(annotator.sets)).to_numpy()
+    is_wanted = np.array([[name in job.sets for name in annotator.sets] for job in jobs])
+    least = np.array([job.min_score or 0 for job in jobs])
+    kept = is_wanted[owners, sets] & (mentions["score"].to_numpy() >= least[owners])
+    yield from json_documents(documents, mentions.filter(kept))
