@@ -10,6 +10,7 @@ import click
 from crmt.cli.batch import PARTLY_FAILED
 from crmt.cli.options import address_option, encoding_option
 from crmt.cli.progress import progress_bar, show_summary
+from crmt.cli.start_up import keep_pandas_from_arrow
 from crmt.errors import CrmtError
 from crmt.formats.reading import INPUT_FORMATS
 
@@ -62,6 +63,7 @@ def command(
     from crmt.bulk.ingest import open_ingest
     from crmt.bulk.shards import ReadOptions
 
+    keep_pandas_from_arrow()
     with open_ingest(paths, output, ReadOptions(**reading), prune=prune) as run:
         if run.jobs:
             total = sum(len(job.inputs) for job in run.jobs)
