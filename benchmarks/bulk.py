@@ -1,12 +1,14 @@
 """Time `crmt ingest` and `crmt batch` on a PubMed file. Run it on an idle machine.
 
     python benchmarks/bulk.py ingest FILE
+    python benchmarks/bulk.py engine FILE --model DIR
     python benchmarks/bulk.py workers FILE --model DIR
     python benchmarks/bulk.py growth FILE --model DIR
 
-`ingest` times one core on the XML. `workers` sets one worker against two, in turns. `growth` sets
-the file against ten copies of it, on two workers. The copies repeat the texts, which warms the
-annotator's word caches: take the speed on distinct abstracts from `workers`.
+`ingest` times one core on the XML. `engine` does that, and sets one worker against `annotate_table`
+on the same texts. `workers` sets one worker against two, in turns. `growth` sets the file against
+ten copies of it, on two workers. The copies repeat the texts, which warms the annotator's word
+caches: take the speed on distinct abstracts from `workers`.
 """
 
 import argparse
@@ -75,6 +77,24 @@ def time_ingest(file: Path, shards: Path, repeats: int) -> None:
     )
 
 
+def compare_with_engine(shards: Path, model: str) -> None:
+    import pyarrow.parquet as pq
+
+    from crmt import load
+
+    annotator = load(model)
+    annotator.annotate("Compile the kernels.")
+    worker = batch(shards, model, 1)["steady_documents_per_second"]
+    records = pq.read_table(next(shards.glob("*.parquet"))).to_pydict()
+    texts = [
+        text for text, gone in zip(records["text"], records["deleted"], strict=True) if not gone
+    ]
+    started = time.perf_counter()
+    annotator.annotate_table(texts)
+    engine = len(texts) / (time.perf_counter() - started)
+    print(f"annotate_table: {engine:,.0f} documents/s; a worker has {worker / engine:.0%} of that")
+
+
 def compare_workers(shards: Path, model: str, repeats: int) -> None:
     ratios = []
     for _ in range(repeats):
@@ -96,15 +116,18 @@ def compare_sizes(shards: Path, model: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("benchmark", choices=["ingest", "workers", "growth"])
+    parser.add_argument("benchmark", choices=["ingest", "engine", "workers", "growth"])
     parser.add_argument("file", type=Path, help="a PubMed XML file")
     parser.add_argument("--model", default="starter")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         shards = Path(scratch, "shards")
-        time_ingest(options.file, shards, options.repeats if options.benchmark == "ingest" else 1)
-        if options.benchmark == "workers":
+        is_repeated = options.benchmark in ("ingest", "engine")
+        time_ingest(options.file, shards, options.repeats if is_repeated else 1)
+        if options.benchmark == "engine":
+            compare_with_engine(shards, options.model)
+        elif options.benchmark == "workers":
             compare_workers(shards, options.model, options.repeats)
         elif options.benchmark == "growth":
             compare_sizes(shards, options.model)

@@ -2,7 +2,8 @@
 """Measure `crmt serve` on loopback: throughput, latency, and recovery from a killed replica.
 
 Starts its own server. Each client sends one document at a time, the next as soon as it has the
-answer. Prints the figures as JSON, and exits with 1 if the steady load loses a request.
+answer. In the mixed load every hundredth request is 1.5 MB of abstracts, and the figures are those
+of the others. Prints the figures as JSON, and exits with 1 if the steady load loses a request.
 """
 
 import asyncio
@@ -29,6 +30,8 @@ from crmt.formats.reading import read_documents
 MOST_TEXTS = 20_000
 MOST_REQUESTS = 200_000
 REQUEST_SECONDS = 60
+LARGE_BYTES = 1_500_000
+SMALL_FOR_EACH_LARGE = 99
 RECOVERY_SECONDS = 60
 
 
@@ -36,6 +39,7 @@ class Exchange(NamedTuple):
     sent: float
     answered: float
     problem: str | None
+    is_large: bool
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
@@ -43,19 +47,24 @@ class Exchange(NamedTuple):
 @click.option("--model", default="starter")
 @click.option("--replicas", type=click.IntRange(1), default=1)
 @click.option("--clients", type=click.IntRange(1, 256), default=32)
-@click.option("--seconds", type=click.IntRange(1, 600), default=45, help="Of steady load.")
+@click.option("--seconds", type=click.IntRange(1, 600), default=20, help="Of each load.")
 def main(documents: Path, model: str, replicas: int, clients: int, seconds: int) -> None:
     texts = [d.text for d in itertools.islice(read_documents(documents), MOST_TEXTS) if d.text]
     with started_server(model, replicas) as (url, server):
         load = Load(url, itertools.cycle(texts), clients)
         load.run(until=after(min(3, seconds)))  # Warm up.
+        before = cpu_seconds(server)
         steady = load.run(until=after(seconds))
+        spent = cpu_seconds(server) - before
+        mixed = Load(url, with_large_ones(texts), clients).run(until=after(seconds))
         figures = {
             "replicas": replicas,
             "clients": clients,
             "distinct_texts": len(set(texts)),
             "mean_characters": round(statistics.fmean(map(len, texts))),
-            "steady": describe(steady),
+            "steady": describe(steady) | {"cpu_ms_each": round(1000 * spent / len(steady), 2)},
+            "mixed": describe([each for each in mixed if not each.is_large]),
+            "mixed_large": describe([each for each in mixed if each.is_large]),
             "replica_killed": measure_recovery(load, server),
         }
     click.echo(json.dumps(figures, indent=2))
@@ -81,6 +90,23 @@ def started_server(model: str, replicas: int) -> Iterator[tuple[str, psutil.Proc
             process.communicate()
 
 
+def cpu_seconds(server: psutil.Process) -> float:
+    """Of all the server's processes so far."""
+    processes = [server, *server.children(recursive=True)]
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def with_large_ones(texts: list[str]) -> Iterator[str]:
+    small = itertools.cycle(texts)
+    while True:
+        large, size = [], 0
+        while size < LARGE_BYTES:
+            large.append(next(small))
+            size += len(json.dumps(large[-1])) + 2
+        yield "\n\n".join(large)
+        yield from itertools.islice(small, SMALL_FOR_EACH_LARGE)
+
+
 def after(seconds: float) -> Callable[[], bool]:
     deadline = time.perf_counter() + seconds
     return lambda: time.perf_counter() > deadline
@@ -98,9 +124,10 @@ class Load(NamedTuple):
             timeout = aiohttp.ClientTimeout(REQUEST_SECONDS)
             async with aiohttp.ClientSession(self.url, timeout=timeout) as session:
                 while not until() and len(exchanges) < MOST_REQUESTS:
-                    sent = time.perf_counter()
-                    problem = await ask(session, next(self.texts))
-                    exchanges.append(Exchange(sent, time.perf_counter(), problem))
+                    text, sent = next(self.texts), time.perf_counter()
+                    problem = await ask(session, text)
+                    is_large = len(text) > LARGE_BYTES / 2
+                    exchanges.append(Exchange(sent, time.perf_counter(), problem, is_large))
 
         async def all_clients() -> None:
             await asyncio.gather(*(client() for _ in range(self.clients)))
@@ -128,7 +155,7 @@ def describe(exchanges: list[Exchange]) -> dict[str, Any]:
         "lost": Counter(e.problem for e in exchanges if e.problem),
         "per_second": round(len(latencies) / duration, 1),
         "median_ms": round(statistics.median(latencies), 1),
-        "p99_ms": round(statistics.quantiles(latencies, n=100, method="inclusive")[-1], 1),
+        "p99_ms": round(sorted(latencies)[len(latencies) * 99 // 100], 1),
     }
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Time a model beside OGER, as benchmarks/versus_oger.py does."""
+"""Time a model beside OGER and ahocorasick-rs, as benchmarks/versus_oger.py does."""
 
 import runpy
 from pathlib import Path

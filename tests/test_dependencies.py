@@ -12,8 +12,8 @@ from packaging.utils import canonicalize_name
 from tests.ray_cluster import REPOSITORY
 
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-# The benchmark installs OGER by itself, and `compression` comes with Python from 3.14.
-NOT_DECLARED = {"crmt", "tests", "oger", "compression", *sys.stdlib_module_names}
+# The benchmark installs its peers by itself, and `compression` comes with Python from 3.14.
+NOT_DECLARED = {"crmt", "tests", "oger", "ahocorasick_rs", "compression", *sys.stdlib_module_names}
 
 
 def imports(*folders):
