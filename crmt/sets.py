@@ -111,7 +111,8 @@ def value_for(set_name: str, values: Mapping[str, _Value], default: _Value) -> _
 
 
 def rules_of(set_name: str) -> SetRules:
-    return value_for(set_name, KNOWN_SETS, SetRules())
+    """A user's own set that is named as CRAFT's extensions are has mirrored ids, as they do."""
+    return value_for(set_name, KNOWN_SETS, SetRules(mirrors=set_name.upper().endswith("_EXT")))
 
 
 def new_set_name(name: str, *, flag: str = "--sets") -> str:
