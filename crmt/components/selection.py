@@ -14,9 +14,9 @@ def select(
     """The numbers of the winning candidates. A lower `least` only adds to them."""
     eligible = np.flatnonzero(scores >= least)
     best_first = eligible[np.argsort(-scores[eligible], kind="stable")]
-    winners = best_first[without_overlaps(token_count, spans[candidates["span"][best_first]])]
-    own = candidates[winners]
-    kept: Ints = winners[~_repeats(token_count, spans[own["span"]], own["concept"])]
+    winners = best_first[without_overlaps(token_count, spans.take(candidates["span"][best_first]))]
+    own = candidates.take(winners)
+    kept: Ints = winners[~_repeats(token_count, spans.take(own["span"]), own["concept"])]
     return kept
 
 
@@ -25,7 +25,7 @@ def select_nested(spans: Records, candidates: Records, scores: Floats, least: fl
     concept among those that overlap."""
     eligible = np.flatnonzero(scores >= least)
     best_first = eligible[np.argsort(-scores[eligible], kind="stable")]
-    own = spans[candidates["span"][best_first]]
+    own = spans.take(candidates["span"][best_first])
     bounds = own[["start", "gap_start", "gap_end", "end"]].tolist()
     concepts = candidates["concept"][best_first].tolist()
     winners, taken = [], set[object]()

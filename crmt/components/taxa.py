@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crmt.components.stored import StoredPart, save_record
-from crmt.jit.hashing import key_of
+from crmt.jit.hashing import NO_KEY, key_of
 from crmt.jit.types import Floats, Ints, Keys, Records
 from crmt.ontology.index import Index
 from crmt.sets import Species
@@ -30,11 +30,14 @@ class Taxa:
         taxa = index.column("taxon")
         self.ids = list(dict.fromkeys([*species, *pc.unique(taxa).to_pylist()]))
         self.of_gene: Ints = pc.index_in(taxa, pa.array(self.ids)).to_numpy()
+        self.has_genes = np.bincount(self.of_gene, minlength=len(self.ids)) > 0
         self._symbols = pc.utf8_lower(index.concepts["label"]).dictionary_encode()
         self._group_of: Ints = self._symbols.indices.to_numpy()
         self._members = np.argsort(self._group_of, kind="stable").astype(np.int32)
         self._starts = np.append(0, np.bincount(self._group_of).cumsum())
         self.first_orthologue: Ints = self._members[self._starts[self._group_of]]
+        # Filled as they are needed.
+        self._symbol_keys = np.zeros(len(self._symbols.dictionary), np.uint64)
         stand_ins = {other: own for own, rules in species.items() for other in rules.also}
         stand_ins |= {own: own for own in self.ids}
         self._numbers = {int(key_of(each)): self.ids.index(own) for each, own in stand_ins.items()}
@@ -49,9 +52,11 @@ class Taxa:
 
     def symbol_keys(self, genes: Ints) -> Keys:
         """The same for orthologues, whichever species the vocabulary has."""
-        groups, numbers = np.unique(self._group_of[genes], return_inverse=True)
-        symbols = self._symbols.dictionary.take(groups).to_pylist()
-        return np.array([key_of(symbol) for symbol in symbols], np.uint64).take(numbers)
+        groups = self._group_of[genes]
+        if len(new := np.unique(groups[self._symbol_keys[groups] == NO_KEY])):
+            symbols = self._symbols.dictionary.take(new).to_pylist()
+            self._symbol_keys[new] = [key_of(symbol) for symbol in symbols]
+        return self._symbol_keys.take(groups)
 
     def orthologues(self, genes: Ints) -> tuple[Ints, Ints]:
         """Pairs of a position in `genes` and a member of that gene's group."""
@@ -64,9 +69,9 @@ class Taxa:
     def mentions(self, batch: Batch) -> tuple[Records, Ints]:
         """The batch's mentions of these species in text order, and the number of each one's."""
         marks = np.concatenate([np.empty(0, MARK), *batch.mentions.values()])
-        marks = marks[np.argsort(marks["start"], kind="stable")]
+        marks = marks.take(np.argsort(marks["start"], kind="stable"))
         numbers = np.array([self._numbers.get(key, -1) for key in marks["concept"].tolist()], int)
-        return marks[numbers >= 0], numbers[numbers >= 0]
+        return marks.compress(numbers >= 0), numbers[numbers >= 0]
 
     def counts(self, batch: Batch) -> Floats:
         """How often each document mentions each species."""

@@ -141,10 +141,9 @@ def _options(
 ) -> _Options:
     genes, fits, is_orthologue = _genes(batch, spans, linked, taxa, lexicons)
     columns = _mention_features(batch, spans, taxa)
-    has_genes = np.bincount(taxa.of_gene, minlength=len(taxa.ids)) > 0
     is_prior = np.arange(len(taxa.ids)) == PRIOR
     is_likely = (columns["count"] > 0) | columns["has_prefix"] | is_prior
-    is_lacking = (genes == _NONE) & is_likely & (index.is_partial | ~has_genes)
+    is_lacking = (genes == _NONE) & is_likely & (index.is_partial | ~taxa.has_genes)
     mean_fit = fits.sum(1, keepdims=True) / (genes != _NONE).sum(1, keepdims=True).clip(1)
     has_case = fits >= 8 * CASED
     documents = batch.tokens["document"][spans["start"]].astype(np.int64)
@@ -183,7 +182,7 @@ def _genes(
     linked gene's group. In training, a gold id that the vocabulary lacks has no group."""
     named = find_candidates(batch.arrays, batch.forms, lexicons, spans, _LIMITS)[0]
     fit = named["fits"][:, [NAME, OTHER_NAME]].max(1).astype(np.int64)
-    named, fit = named[fit >= LOOSE], fit[fit >= LOOSE]
+    named, fit = named.compress(fit >= LOOSE), fit[fit >= LOOSE]
     known = np.flatnonzero(linked != _NONE)
     owners, members = taxa.orthologues(linked[known])
     rows = np.concatenate([known[owners], named["span"]])
@@ -249,9 +248,9 @@ def _mention_features(batch: Batch, spans: Records, taxa: Taxa) -> dict[str, Arr
 def _prefixes(batch: Batch, spans: Records, taxa: Taxa) -> Mask:
     """Whether each span starts with each species' letters, or is glued to them."""
     tokens, starts = batch.tokens, spans["start"]
-    spellings = batch.words["cased"][tokens["word"]]
-    inside = np.where(spans["end"] - starts > 1, spellings[starts], 0)
-    before = np.where(tokens["gap"][starts] == GLUED, spellings[starts - 1], 0)
+    first, previous = (batch.words["cased"][tokens["word"][at]] for at in (starts, starts - 1))
+    inside = np.where(spans["end"] - starts > 1, first, 0)
+    before = np.where(tokens["gap"][starts] == GLUED, previous, 0)
     has_prefix = np.zeros((len(spans), len(taxa.ids)), bool)
     for number, rules in enumerate(taxa.species.values()):
         keys = describe_words(list(rules.prefixes))["cased"]
@@ -262,7 +261,6 @@ def _prefixes(batch: Batch, spans: Records, taxa: Taxa) -> Mask:
 def _means(values: Mask, groups: Ints) -> Floats:
     """For each row, the mean of its group's rows."""
     _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(sizes), values.shape[1]))
-    np.add.at(sums, numbers, values)
+    sums = np.stack([np.bincount(numbers, column, len(sizes)) for column in values.T], axis=1)
     means: Floats = (sums / sizes[:, None])[numbers]
     return means

@@ -16,7 +16,8 @@ def fit_topics(batch: Batch, shares: Floats) -> tuple[Records, Floats]:
     from scipy.sparse import csr_array
     from sklearn.linear_model import Ridge
 
-    documents, stems, values = _terms(batch)
+    documents, words, values = _terms(batch)
+    stems = batch.words["stem"][words]
     keys, counts = np.unique(stems, return_counts=True)
     weights = np.zeros(np.count_nonzero(counts >= _LEAST_DOCUMENTS), _weight(shares.shape[1]))
     weights["key"] = keys[counts >= _LEAST_DOCUMENTS]
@@ -39,23 +40,27 @@ def fit_topics(batch: Batch, shares: Floats) -> tuple[Records, Floats]:
 
 def topic_scores(batch: Batch, weights: Records) -> Floats:
     """For each document, the expected share of each species among its genes."""
-    documents, stems, values = _terms(batch)
-    known, columns = _columns(weights, stems)
-    scores = np.zeros((len(batch), weights["weights"].shape[1]))
-    for species, own in enumerate(weights["weights"].T):
-        scores[:, species] = np.bincount(documents[known], values[known] * own[columns], len(batch))
-    return scores
+    documents, words, values = _terms(batch)
+    # A row for each distinct word, which is far fewer to look up.
+    known, columns = _columns(weights, batch.words["stem"])
+    by_word = np.zeros((weights["weights"].shape[1], len(batch.words)))
+    by_word[:, known] = weights["weights"][columns].T
+    return np.stack([np.bincount(documents, values * own[words], len(batch)) for own in by_word], 1)
 
 
 def _weight(species: int) -> np.dtype[np.void]:
     return np.dtype([("key", "u8"), ("weights", "f4", (species,))])
 
 
-def _terms(batch: Batch) -> tuple[Ints, Keys, Floats]:
-    """Each document's distinct stems, as a vector of length one."""
-    firsts = batch.tokens[np.flatnonzero(np.diff(np.maximum.accumulate(batch.terms), prepend=-1))]
-    documents = firsts["document"]
-    return documents, batch.words["stem"][firsts["word"]], np.bincount(documents)[documents] ** -0.5
+def _terms(batch: Batch) -> tuple[Ints, Ints, Floats]:
+    """A word for each of a document's distinct stems, as a vector of length one."""
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(batch.terms), prepend=-1))
+    documents = batch.tokens["document"][firsts]
+    return (
+        documents,
+        batch.tokens["word"][firsts],
+        (np.bincount(documents).clip(1) ** -0.5)[documents],
+    )
 
 
 def _columns(weights: Records, stems: Keys) -> tuple[Ints, Ints]:
