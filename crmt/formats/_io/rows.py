@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 60
 _DELIMITERS = "\t,;|"
+_CELL_END = re.compile(f"[{_DELIMITERS}\r\n]")
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s', re.IGNORECASE)
 _OPEN_QUOTE = "%s, line %d: a quotation mark is read as text, since the next lines are whole rows."
 _CODE_FENCE = re.compile(r"```\w*\s*\Z")
@@ -46,6 +48,7 @@ class Table:
         return self.header.cells
 
 
+@lru_cache(maxsize=1000)
 def column_key(name: str) -> str:
     """A column's name without case, spaces or punctuation: "Doc ID" and "doc_id" are the same."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -80,6 +83,10 @@ def table_in(source: Source, expected: Collection[str], comment: str = "") -> It
 def looks_like_table(text: str, expected: Collection[str]) -> bool:
     """Whether the start of a file is a header with an expected name over rows of its width."""
     keys = set(map(column_key, expected))
+    # Most prose ends here: trying each dialect would take longer than annotating it.
+    is_plain = '"' not in text and not _DELIMITER_LINE.match(text)
+    if is_plain and not _hits(map(str.strip, _CELL_END.split(text)), keys):
+        return False
     dialect, sample = _choose_dialect(text, keys)
     if not sample:
         return False
