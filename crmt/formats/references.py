@@ -94,6 +94,8 @@ def read_web_of_science(source: Source) -> Iterator[Document]:
 
 def has_web_of_science_header(text: str) -> bool:
     """Whether a table starts with the export's tags, however a spreadsheet has saved it since."""
+    if not re.search(r"pt\b", text[:4000].lower()):  # far quicker, and true of most prose
+        return False
     lines = (set(re.split(r'[\s",;]+', line.upper())) for line in text[:4000].splitlines()[:10])
     return any({"PT", "AU", "TI", "AB"} <= cells for cells in lines)
 
