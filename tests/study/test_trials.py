@@ -9,8 +9,8 @@ import pytest
 import crmt
 from crmt.corpora.cached import CachedCorpus
 from crmt.corpora.corpus import open_corpus
-from crmt.corpora.craft import Craft
 from crmt.errors import CrmtError
+from crmt.ontology.vocabulary import Vocabulary
 from crmt.recipes.recipe import read_recipe
 from crmt.study.evaluation import evaluate_model
 from crmt.study.results import read_results, result_path
@@ -26,7 +26,7 @@ def reproduce(craft, out, recipes, *options):
 @pytest.fixture(scope="module")
 def finished(toy_craft, tmp_path_factory):
     out = tmp_path_factory.mktemp("reproduced")
-    with mock.patch.object(Craft, "ontology", autospec=True, side_effect=Craft.ontology) as read:
+    with mock.patch.object(Vocabulary, "read", autospec=True, side_effect=Vocabulary.read) as read:
         assert reproduce(toy_craft, out, "dictionary", "--sets", "all") == 0
     assert read.call_count == 3
     return out
