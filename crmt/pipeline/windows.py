@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeVar
 Item = TypeVar("Item")
 
 WINDOW_CHARACTERS = 500_000
-BATCH_CHARACTERS = 1_500_000
+# Larger ones would share more words, but their arrays would have to be mapped anew for each.
+BATCH_CHARACTERS = 750_000
 BATCH_DOCUMENTS = 2_000
 _CUTS = ("\n\n", "\n\r\n", ".\n", ". ", "\n", " ")
 
