@@ -1,8 +1,6 @@
 """An ontology as a model holds it: its concepts, and a lexicon of their names."""
 
-import re
 from array import array
-from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -16,25 +14,18 @@ from crmt.jit.hashing import key_of
 from crmt.jit.tables import Table, entries_under, make_table, read_only
 from crmt.jit.types import Ints, Keys, Records
 from crmt.ontology import lexicon
+from crmt.ontology.names import QUALIFIED, are_capitalised, names_of
 from crmt.ontology.selection import Selection
-from crmt.ontology.terms import Ontology, Term
+from crmt.ontology.terms import Ontology
 from crmt.ontology.variants import name_variants
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
 
 # What the ranker knows of a concept.
 TRAITS = np.dtype([("key", "u8"), ("parent", "i4"), ("has_children", "?"), ("is_qualified", "?")])
 _ID = np.dtype([("key", "u8"), ("concept", "i4")])
-_SCOPES = {
-    "EXACT": lexicon.EXACT,
-    "NARROW": lexicon.NARROW,
-    "BROAD": lexicon.BROAD,
-    "RELATED": lexicon.RELATED,
-}
-_QUALIFIED = re.compile(r"(.{3,}) \([^()]+\)")
-_BINOMIAL = re.compile(r"([A-Z])[a-z]{3,} ([a-z]{3,})")
-_CAPITAL = re.compile(r"\b[A-Z](?=[a-z]{2,}\b)")
-_ENDS_QUALIFIED = f"^{_QUALIFIED.pattern}$"
+_ENDS_QUALIFIED = f"^{QUALIFIED.pattern}$"
 _CONCEPTS_FILE = "concepts.arrow"
+_MOST_VARIED_NAMES = 200_000
 _STRINGS = pa.list_(pa.string())
 DETAILS = {
     "aliases": _STRINGS,
@@ -156,21 +147,18 @@ def tabulate(ontology: Ontology, rules: Selection) -> tuple[pa.RecordBatch, list
         if any(map(attrgetter(name), terms)):
             columns[name] = pa.array(map(attrgetter(name), terms), kind)
     texts, names = [], array("i")
+    capitalised = rules.capitalised or (rules.adaptive and are_capitalised(terms))
     for number, term in enumerate(terms):
-        for text, scope in _names_of(term, binomials=not rules.capitalised):
-            texts.append(_CAPITAL.sub(_lower, text) if rules.capitalised else text)
+        for text, scope in names_of(term, capitalised=capitalised):
+            texts.append(text)
             names.extend((number, scope))
-    if rules.variants:
+    if rules.variants or (rules.adaptive and len(texts) <= _MOST_VARIED_NAMES):
         for number, text in name_variants(list(zip(names[::2], texts, strict=True))):
             texts.append(text)
             names.extend((number, lexicon.DERIVED))
     records = np.full(len(texts), np.array((0, lexicon.SHARED, 0), lexicon.NAME))
     records["concept"], records["scope"] = names[::2], names[1::2]
     return pa.record_batch(columns), texts, records
-
-
-def _lower(match: re.Match[str]) -> str:
-    return match[0].lower()
 
 
 def _keys_of(ids: pa.Array) -> Keys:
@@ -184,14 +172,3 @@ def _id_records(concepts: pa.RecordBatch, column: str) -> Records:
     records = np.empty(len(ids := concepts[column].flatten()), _ID)
     records["key"], records["concept"] = _keys_of(ids), pc.list_parent_indices(concepts[column])
     return records
-
-
-def _names_of(term: Term, *, binomials: bool) -> Iterator[tuple[str, int]]:
-    yield term.name, lexicon.PREFERRED
-    for synonym in term.synonyms:
-        is_label = "label" in synonym.kind.lower()
-        yield synonym.text, lexicon.LABEL if is_label else _SCOPES[synonym.scope]
-    if qualified := _QUALIFIED.fullmatch(term.name):
-        yield qualified[1], lexicon.DERIVED
-    if binomials and (binomial := _BINOMIAL.fullmatch(term.name)):
-        yield f"{binomial[1]}. {binomial[2]}", lexicon.DERIVED

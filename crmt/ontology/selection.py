@@ -31,6 +31,8 @@ class Selection:
     """Whether its names give ordinary words a capital, which then says nothing."""
     variants: bool = False
     """Whether to index the names that `variants` derives too."""
+    adaptive: bool = False
+    """Whether its names decide those two, as for an ontology that crmt knows nothing of."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -44,6 +46,7 @@ class Selection:
             **({"subtrees": list(self.subtrees)} if self.subtrees else {}),
             **({"capitalised": True} if self.capitalised else {}),
             **({"variants": True} if self.variants else {}),
+            **({"adaptive": True} if self.adaptive else {}),
         }
 
     @classmethod
@@ -58,6 +61,7 @@ class Selection:
             subtrees=tuple(record.get("subtrees", ())),
             capitalised=record.get("capitalised", False),
             variants=record.get("variants", False),
+            adaptive=record.get("adaptive", False),
         )
 
     def apply(self, ontology: Ontology) -> Ontology:

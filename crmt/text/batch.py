@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from crmt.document import Span
 from crmt.jit.hashing import BASE, number_keys
 from crmt.jit.types import Ints, Keys, Mask, Records
 from crmt.text.abbreviations import find_abbreviations
+from crmt.text.mending import mend
 from crmt.text.runs import find_runs
 from crmt.text.tokens import tokenise
 
@@ -17,9 +19,9 @@ MARK = np.dtype([("start", "i4"), ("end", "i4"), ("concept", "u8"), ("score", "f
 
 
 class Batch:
-    def __init__(self, texts: Sequence[str]) -> None:
-        tokenised = tokenise(texts)
-        self.text = tokenised.text
+    def __init__(self, texts: Sequence[str], *, mended: bool = True) -> None:
+        tokenised = tokenise([mend(text) for text in texts] if mended else texts)
+        self.text = "\n".join(texts)
         self.offsets = tokenised.offsets
         self.arrays = tokenised.arrays
         self.tokens = tokenised.arrays.tokens
@@ -28,6 +30,8 @@ class Batch:
         self.forms = find_abbreviations(tokenised)
         self.mentions: dict[str, Records] = {}
         """MARK records of the sets that others read."""
+        self.subjects: dict[str, Any] = {}
+        """What the texts are about, by the checksum of the word vectors that say so."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -1,0 +1,35 @@
+import pytest
+
+from crmt.ontology.names import are_capitalised, names_of
+from crmt.ontology.terms import Synonym, Term
+
+
+def names(name, *synonyms):
+    return [text for text, _ in names_of(Term("X:1", name, synonyms), capitalised=False)]
+
+
+def test_data_and_withdrawn_synonyms_are_no_names():
+    kinds = {"CCO": "SMILES", "C2H6O": "FORMULA", "spirit": "obsolete_synonym", "alcohol": "INN"}
+    synonyms = [Synonym(text, "RELATED", kind) for text, kind in kinds.items()]
+    assert names("ethanol", *synonyms, Synonym("InChI=1S/C2H6O")) == ["ethanol", "alcohol"]
+
+
+@pytest.mark.parametrize(
+    ("singular", "plural"),
+    [("ovum", "ova"), ("epididymis", "epididymides"), ("spinal ganglion", "spinal ganglia")],
+)
+def test_latin_and_greek_plurals_are_names(singular, plural):
+    assert names(singular) == [singular, plural]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (["Renal cyst", "Cyst", "Abnormal renal size"], True),
+        (["Kidney Diseases", "Breast Neoplasms", "Asthma"], True),
+        (["Mus", "Mus musculus", "Bacillus subtilis"], False),
+        (["kidney", "BRCA1"], False),
+    ],
+)
+def test_capitals_on_ordinary_words_are_noticed(labels, expected):
+    assert are_capitalised([Term("X:1", label) for label in labels]) is expected
