@@ -25,6 +25,13 @@ def command() -> None:
 )
 @click.option("--set", "set_name", metavar="NAME", required=True, help="An existing or a new set.")
 @click.option("--extend", is_flag=True, help="Add to the set's ontology, and keep all that it has.")
+@click.option(
+    "--learn-from",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Unlabelled documents, whose abbreviations it learns. Repeat it for several paths.",
+)
 @encoding_option
 @column_option
 @prefixes_option

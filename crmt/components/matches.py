@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmt.components.spans import SPAN
 from crmt.components.stored import StoredPart, save_record
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
@@ -255,3 +256,30 @@ def _mark_echoes(arrays: Tokens, terms: Ints, codes: Ints) -> None:
             codes[ECHO, i] = (
                 roles[terms[i]] + 4 * (codes[NAMES, i] > 0) + 8 * (codes[MEMORY, i] > 0)
             )
+
+
+@kernel
+def with_long_names(spans: Records, codes: Ints, probability: float) -> Records:
+    """The spans, and among them the long words and phrases that these codes mark as names."""
+    merged = np.empty(len(spans) + np.count_nonzero(codes), SPAN)
+    count = taken = 0
+    start = -1
+    for i in range(len(codes)):
+        position = _position_of(codes[i])
+        is_long = codes[i] >= _IS_LONG or _FIRST <= position <= _LAST
+        if not is_long or codes[i] % 8 < 2 * _OTHER_CASE:
+            start = -1
+        elif position <= _FIRST:
+            start = i
+        if start < 0 or position in (_FIRST, _INSIDE):
+            continue
+        while taken < len(spans) and (spans[taken]["start"], spans[taken]["end"]) <= (start, i + 1):
+            merged[count] = spans[taken]
+            count, taken = count + 1, taken + 1
+        if not count or (merged[count - 1]["start"], merged[count - 1]["end"]) != (start, i + 1):
+            name = merged[count]
+            name["start"], name["probability"] = start, probability
+            name["gap_start"] = name["gap_end"] = name["end"] = i + 1
+            count += 1
+        start = -1
+    return np.concatenate((merged[:count], spans[taken:]))

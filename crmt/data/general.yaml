@@ -1,5 +1,6 @@
 # The general sets and their corpora, as `crmt fetch general` lays them out.
 # docs/corpora.md explains the keys, and starter/README.md credits the sources.
+# These corpora span PubMed, so their rankers need no `senses` and no `unseen_floor`.
 sets:
   CHEMICAL:
     vocabulary: vocabularies/CTD_chemicals.tsv.gz
@@ -8,7 +9,7 @@ sets:
     other_release: true
     capitalised: true
     settings:
-      ranker: {vetoes: true, trees: 200, threshold: 0.36}
+      ranker: {senses: false, unseen_floor: 0, trees: 200, threshold: 0.34}
   DISEASE:
     vocabulary: vocabularies/CTD_diseases.tsv.gz
     prefixes: [MESH, OMIM]
@@ -17,13 +18,13 @@ sets:
     capitalised: true
     variants: true
     settings:
-      ranker: {vetoes: true, trees: 200, second_concept: 0.5}
+      ranker: {senses: false, unseen_floor: 0, trees: 200, threshold: 0.24, second_concept: 0.5}
   GENE:
     vocabulary: vocabularies/*.gene_info.gz
     prefixes: [NCBIGene]
     bare_prefix: NCBIGene
     other_release: true
-    reads: [SPECIES]
+    reads: [SPECIES, CHEMICAL]
     species:
       NCBITaxon:9606: {prefixes: [h, hu, hs, Hs, rh, hsa]}
       NCBITaxon:10090: {prefixes: [m, mu, Mm, rm, mmu], also: ["NCBITaxon:10088"]}
@@ -41,7 +42,7 @@ sets:
       NCBITaxon:284812: {prefixes: [Sp], also: ["NCBITaxon:4896"]}
       NCBITaxon:39947: {prefixes: [Os], also: ["NCBITaxon:4530"]}
     settings:
-      ranker: {vetoes: true, trees: 200, threshold: 0.2, candidates: 200}
+      ranker: {senses: false, unseen_floor: 0, symbols: true, trees: 200, threshold: 0.15, candidates: 200}
   PHENOTYPE:
     vocabulary: vocabularies/hp.obo*
     prefixes: [HP]
@@ -52,7 +53,7 @@ sets:
       # 22 abstracts can teach only a few features.
       ranker:
         threshold: 0.35
-        vetoes: true
+        senses: false
         nested: true
         every_name: true
         guesses: false
@@ -66,7 +67,7 @@ sets:
     # "other sequences" and "unclassified sequences", which are no organisms.
     excluded_subtrees: ["NCBITaxon:28384", "NCBITaxon:12908"]
     settings:
-      ranker: {vetoes: true, threshold: 0.38}
+      ranker: {senses: false, unseen_floor: 0, threshold: 0.34}
 
 # Where two corpora have one document, the first that annotates a set teaches it.
 corpora:

@@ -12,7 +12,13 @@ NCBITaxon:
   root: "NCBITaxon:1"
   # "other sequences" and "unclassified sequences", which CRAFT's README says were never used.
   excluded_subtrees: ["NCBITaxon:28384", "NCBITaxon:12908"]
-PR: {group: core, vocabulary: vocabularies/pr.obo*, prefixes: [PR], root: "PR:000000001"}
+PR:
+  group: core
+  vocabulary: vocabularies/pr.obo*
+  prefixes: [PR]
+  root: "PR:000000001"
+  reads: [CHEBI]
+  settings: {ranker: {symbols: true}}
 SO: {group: core, vocabulary: vocabularies/so.obo*, prefixes: [SO]}
 UBERON: {group: core, vocabulary: vocabularies/uberon.obo*, prefixes: [UBERON]}
 
@@ -23,7 +29,7 @@ GO_CC_EXT: {group: extensions, extends: GO_CC, mirrors: true}
 GO_MF_EXT: {group: extensions, extends: GO_MF}  # its _EXT ids are classes of their own
 MOP_EXT: {group: extensions, extends: MOP, mirrors: true}
 NCBITaxon_EXT: {group: extensions, extends: NCBITaxon, mirrors: true}
-PR_EXT: {group: extensions, extends: PR, mirrors: true, mirrors_all: true}
+PR_EXT: {group: extensions, extends: PR, mirrors: true, mirrors_all: true, reads: [CHEBI_EXT]}
 SO_EXT: {group: extensions, extends: SO, mirrors: true}
 UBERON_EXT: {group: extensions, extends: UBERON, mirrors: true}
 

@@ -1,6 +1,6 @@
 """What older versions of a model left unsaid. No other module knows them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 _COUNTS_1 = "spelling stems concept before after head missing extra swap next opening pattern"
@@ -45,12 +45,18 @@ _LEARNED_1: dict[str, dict[str, Any]] = {
             "nested": False,
             "gaps_in_lists_only": False,
             "second_concept": 2.0,
+            "closes_brackets": False,
+            "follows_definitions": False,
+            "follows_lists": False,
+            "describes_words": False,
+            "unseen_floor": 0.0,
+            "name_floor": 0.0,
         },
     },
     "chain": {
         "features": _WORD_FEATURES_1.split(),
         "channels": ["glue", "names", "memory", "abbreviation", "echo"],
-        "limits": {"least_probability": 0.01, "longest_span": 24},
+        "limits": {"least_probability": 0.01, "longest_span": 24, "name_probability": 0.0},
     },
     "matches": {
         "short_name": 3,
@@ -78,3 +84,8 @@ def upgrade_manifest(content: dict[str, Any]) -> dict[str, Any]:
 def implied_records(learned_version: int) -> Mapping[str, Mapping[str, Any]]:
     """The records that a learned part of this version has no files for."""
     return _LEARNED_1 if learned_version == 1 else {}
+
+
+def mends_text(learned_versions: Iterable[int]) -> bool:
+    """A model's sets share their tokens, so one of version 1 keeps all to the text as written."""
+    return 1 not in learned_versions

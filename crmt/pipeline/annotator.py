@@ -16,6 +16,7 @@ from crmt.components.transformer.readings import Head
 from crmt.document import Document, Mention
 from crmt.errors import CrmtError
 from crmt.model.folder import STARTER, checked_part, locate
+from crmt.model.legacy import mends_text
 from crmt.model.manifest import SetEntry, read_manifest
 from crmt.ontology.finding import Finder
 from crmt.ontology.index import Concept, Index
@@ -86,9 +87,10 @@ def load(
         others = {name: entry for name, entry in manifest.sets.items() if name not in chosen}
         return {name: Index.load(checked_part(folder, e.ontology)) for name, e in others.items()}
 
+    mends = mends_text(entry.learned.part_version for entry in manifest.sets.values())
     indexes = {name: recognisers[name].index for name in chosen}
     finish = Finish.of(indexes, other_sets, overrides, negation, map_to, mappings)
-    return Annotator(chosen, recognisers, entries, min_score, finish)
+    return Annotator(chosen, recognisers, entries, min_score, finish, mends)
 
 
 def _load_heads(model: Path, entries: Mapping[str, SetEntry]) -> dict[str, Head]:
@@ -114,6 +116,7 @@ class Annotator:
     _entries: Mapping[str, SetEntry]
     _min_score: MinScore = None
     _finish: Finish = field(default_factory=Finish)
+    _mends: bool = True
 
     @property
     def fingerprint(self) -> str:
@@ -123,7 +126,7 @@ class Annotator:
         # Only the stored ones count, or a release that adds one would orphan batch output.
         recipes = [e.learned.recipe.model_dump(exclude_unset=True) for e in self._entries.values()]
         only_read = [name for name in parts if name not in self.sets]
-        further = (*only_read, *self._finish.fingerprints)
+        further = (*only_read, *self._finish.fingerprints, *["mended"] * self._mends)
         return fingerprint(list(parts.items()), recipes, self._min_score, *further)
 
     @property
@@ -191,7 +194,7 @@ class Annotator:
         return given.get(set_name) if isinstance(given, Mapping) else given
 
     def _annotate_windows(self, group: Sequence[Window]) -> pa.Table:
-        batch = Batch([window.text for window in group])
+        batch = Batch([window.text for window in group], mended=self._mends)
         marked, tagged = self._tag_read_sets(batch), {}
         for name, recogniser in self._shown().items():
             least = self._least(name)
@@ -218,7 +221,7 @@ class Annotator:
         return [each for each in every if isinstance(each, Blocked) == blocked]
 
     def _explain_window(self, window: Window) -> list[Explanation]:
-        batch = Batch([window.text])
+        batch = Batch([window.text], mended=self._mends)
         found, rivals = {}, []
         self._tag_read_sets(batch)
         for name, recogniser in self._shown().items():

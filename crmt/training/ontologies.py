@@ -8,17 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
+from crmt.components.stored import StoredPart
 from crmt.errors import CrmtError
-from crmt.model.folder import GENERAL_FILTER, ModelUpdate, repack, updating
+from crmt.formats.reading import read_documents
+from crmt.model.folder import GENERAL_FILTER, ModelUpdate, checked_part, repack, updating
+from crmt.model.legacy import implied_records
 from crmt.model.manifest import LearnedPart, OntologyPart, SetEntry
 from crmt.ontology.changes import extended
 from crmt.ontology.index import Index
 from crmt.ontology.selection import Selection, main_prefixes
 from crmt.ontology.vocabulary import Release, Vocabulary
 from crmt.pipeline.loading import load_index
+from crmt.pipeline.recogniser import Recogniser
 from crmt.sets import new_set_name
 from crmt.storage.checksums import fingerprint
 from crmt.training.parts import pack_ontology, stored_selection
+from crmt.training.self_teaching import teach
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +39,7 @@ def add_ontology(
     columns: tuple[tuple[str, str], ...] = (),
     prefixes: tuple[str, ...] = (),
     extend: bool = False,
+    learn_from: Sequence[Path] = (),
 ) -> tuple[str, SetEntry, bool]:
     """Replace or extend a set's ontology, or add a set that has no corpus.
 
@@ -45,7 +51,9 @@ def add_ontology(
         old = update.entry(name)
         if extend and not old:
             raise CrmtError(f"{model} has no set {name} to extend. Leave --extend out to add it.")
-        selection = stored_selection(update.folder_of, old.ontology) if old else Selection()
+        selection = Selection(adaptive=True)
+        if old:
+            selection = stored_selection(update.folder_of, old.ontology)
         selection = replace(selection, prefixes=prefixes or selection.prefixes)
         vocabulary = Vocabulary(files, selection, encoding, columns)
         if old and extend:
@@ -58,6 +66,10 @@ def add_ontology(
                 + (f" of the set {name} ({', '.join(selection.prefixes)})" if old else "")
                 + ". Check the file, or give --set a new name."
             )
+        learned = old.learned if old else packaged_filter()
+        if learn_from:
+            folder = update.folder_of(learned) if old else checked_part(GENERAL_FILTER, learned)
+            index = _taught(name, learned, folder, index, learn_from)
         part, indexed = pack_ontology(name, index, release, selection)
         if old:
             _warn_of_effects(name, update, old, index)
@@ -65,10 +77,25 @@ def add_ontology(
             replaced = old.replaced if part.folder == old.ontology.folder else old.ontology
             update.put(name, _with_ontology(old, part, replaced), indexed)
         else:
-            learned = LearnedPart.model_validate_json((GENERAL_FILTER / FILTER_RECORD).read_bytes())
             entry = SetEntry(learned=learned, ontology=part)
             update.put(name, entry, indexed, repack(GENERAL_FILTER, learned))
     return name, update.sets[name], old is None
+
+
+def packaged_filter() -> LearnedPart:
+    return LearnedPart.model_validate_json((GENERAL_FILTER / FILTER_RECORD).read_bytes())
+
+
+def _taught(
+    name: str, learned: LearnedPart, folder: Path, index: Index, paths: Sequence[Path]
+) -> Index:
+    if learned.recipe.is_neural:
+        raise CrmtError(f"{name} has a neural recipe, which --learn-from does not run.")
+    part = StoredPart(folder, index, implied=implied_records(learned.part_version))
+    texts = (document.text for path in paths for document in read_documents(path))
+    taught, added, dropped = teach(Recogniser.load(part, learned.recipe), texts)
+    logger.info("%s: the texts add %d names, and give %d another meaning", name, added, dropped)
+    return replace(taught, is_partial=index.is_partial)
 
 
 def restore_ontology(model: str | Path, set_name: str) -> tuple[str, SetEntry]:

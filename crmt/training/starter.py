@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from crmt.components.frequencies import count_words, save_frequencies
+from crmt.document import Document
 from crmt.formats.reading import read_documents
 from crmt.model.folder import checked_part, repack, updating
 from crmt.model.manifest import SetEntry, read_manifest
@@ -29,9 +30,11 @@ def make_starter(model: Path, starter: Path) -> None:
             update.put(name, own, indexed, repack(model, entry.learned))
 
 
+def even_records(pubmed: Path) -> list[Document]:
+    """The odd PMIDs are kept for audits."""
+    return [each for each in read_documents(pubmed) if each.id[-1] in "02468"]
+
+
 def make_frequencies(pubmed: Path, folder: Path) -> None:
-    """From the abstracts with even PMIDs. The odd ones are kept for audits."""
-    texts = [each.text for each in read_documents(pubmed) if each.id[-1] in "02468"]
-    save_frequencies(
-        folder, count_words([each for each in texts if len(each) > _SHORTEST_ABSTRACT])
-    )
+    texts = [each.text for each in even_records(pubmed) if len(each.text) > _SHORTEST_ABSTRACT]
+    save_frequencies(folder, count_words(texts))

@@ -69,9 +69,13 @@ def train(
 
 
 def _waves(corpus: Corpus, sets: Sequence[str], update: ModelUpdate) -> Iterator[list[str]]:
-    """The sets in groups, each after those that it reads. One that the model lacks is added."""
-    lacking = {name for name in corpus.sets if name in sets or not update.entry(name)}
-    names = in_reading_order(sets, {name: corpus.rules(name).reads for name in lacking})
+    """The sets in groups, each after those that it reads.
+
+    Genes cannot do without species, so what they read is added where the model lacks it.
+    """
+    needed = {read for s in sets if corpus.rules(s).species for read in corpus.rules(s).reads}
+    due = {*sets, *(name for name in needed if name in corpus.sets and not update.entry(name))}
+    names = in_reading_order(sets, {name: corpus.rules(name).reads for name in due})
     while names:
         wave = [name for name in names if set(names).isdisjoint(corpus.rules(name).reads)]
         names = [name for name in names if name not in wave]

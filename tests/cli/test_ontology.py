@@ -80,3 +80,21 @@ def test_imports_are_counted_and_prefixes_and_columns_can_be_named(run_crmt, tmp
     assert add(obo, "--prefixes", "all").endswith(" 3 concepts\n")
     table.write_text("Key,Wording\nB:1,fever\n")
     assert add(table, "--column", "id=Key", "--column", "name=wording").endswith(" 1 concepts\n")
+
+
+def test_unlabelled_text_teaches_what_short_forms_mean(run_crmt, tmp_path):
+    (tmp_path / "doid.csv").write_text(
+        "id,name,synonyms\nDOID:2,chronic kidney disease,\nDOID:5,Wilms tumour,WTU\n"
+    )
+    (tmp_path / "texts").mkdir()
+    for n in range(3):
+        (tmp_path / "texts" / f"{n}.txt").write_text(
+            "Adults with chronic kidney disease (CKD) drank from a water treatment unit (WTU)."
+        )
+    text = "Patients with CKD or WTU were treated."
+    add = "ontology", "add", tmp_path / "doid.csv", "--set", "DOID", "--model"
+    run_crmt(*add, tmp_path / "plain")
+    assert found(tmp_path / "plain", text) == [("DOID:5", "WTU")]
+    result = run_crmt(*add, tmp_path / "taught", "--learn-from", tmp_path / "texts")
+    assert "add 1 names, and give 1 another meaning" in result.stderr
+    assert found(tmp_path / "taught", text) == [("DOID:2", "CKD")]

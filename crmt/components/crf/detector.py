@@ -25,6 +25,7 @@ from crmt.components.matches import (
     MatchLimits,
     familiarity,
     token_codes,
+    with_long_names,
 )
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
@@ -66,6 +67,8 @@ class SpanLimits(NamedTuple):
     least_probability: float = 0.01
     """Doubtful spans are passed on too: the linker knows things that the CRF does not."""
     longest_span: int = 24
+    name_probability: float = 0.005
+    """What a long name is given that the CRF passes over, as it may one unlike any it has met."""
 
 
 @dataclass(frozen=True)
@@ -97,12 +100,17 @@ class FastCrf:
         for fold in np.unique(folds).tolist():
             can_hold_out = tags[folds != fold].any()
             chain = train_chain(trainer, without_group=fold) if can_hold_out else detector.chain
-            spans = chain.spans(arrays, features, codes, *detector.limits)
+            spans = cls(chain).spans(data.batch, features, codes)
             held_out.append(spans[folds[spans["start"]] == fold])
         return detector, np.sort(np.concatenate(held_out), order=["start", "end"])
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
-        return self.chain.spans(batch.arrays, *self.encoding(batch, lexicons), *self.limits)
+        return self.spans(batch, *self.encoding(batch, lexicons))
+
+    def spans(self, batch: Batch, features: Keys, codes: Ints) -> Records:
+        least, longest, name_probability = self.limits
+        spans = self.chain.spans(batch.arrays, features, codes, least, longest)
+        return with_long_names(spans, codes[NAMES], name_probability) if name_probability else spans
 
     def save(self, folder: Path) -> None:
         self.chain.save(folder)

@@ -63,6 +63,9 @@ def make_examples(data: TrainingSet, spans: Records, setup: Setup, *, cross_fit:
     pool = gather_candidates(data.batch, spans, data.index, lexicons, setup)
     labels = grade(data, pool, setup)
     known = ~np.isnan(labels)
+    if setup.vetoes:
+        every = np.arange(len(labels))
+        known &= ~pool.suspects(data.batch, data.index, setup.vetoes, every).ruled_out()
     pool = pool.only(known)
     starts = pool.spans["start"][pool.candidates["span"]]
     return Examples(pool, labels[known], data.batch.tokens["document"][starts])

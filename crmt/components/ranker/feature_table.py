@@ -49,6 +49,14 @@ FEATURES = {
     "is_part": 0,  # whether it is one item of a detected list
     "frequency": 0,  # how common its rarest word is in PubMed, in lower case
     "own_frequency": 0,  # and as it is written
+    # With no corpus: how many of the vocabulary's names, on a scale of 0 to 4, ...
+    "head_endings": 0,  # end in its last word
+    "head_uses": 0,  # have that word
+    "uses_before": 0,  # have the word before it
+    "endings_after": 0,  # end in the word after it
+    "ending": 0,  # whether its last word looks like an adjective (1), participle (2) or plural (3)
+    "kind_before": 0,  # the kind of token before it: a word, a stop word or some sign
+    "kind_after": 0,  # and after it
     # How it fits the concept
     "name_fit": 1,  # to a name in the vocabulary
     "memory_fit": 1,  # to a wording from training
@@ -84,6 +92,7 @@ FEATURES = {
     "concept_support": 1,  # the summed probability of all the spans that name the concept
     "species_share": 1,  # for a gene: of the species mentioned, the share that have it
     "has_prior_species": 0,  # whether the prior species has it
+    "is_foreign": -1,  # whether neither that nor any species mentioned has it
     "other_set": -1,  # the score of a mention over all of it, in a set that this one reads
     # The training documents: for each count, the share of hits and how much it rests on
     **{f"{count}_{part}": sign for count in COUNTS for part, sign in (("rate", 1), ("weight", 0))},

@@ -16,10 +16,12 @@ from crmt.components.ranker.candidates import (
 )
 from crmt.components.ranker.feature_table import COUNTS, FEATURE_ROW, FEATURES
 from crmt.components.ranker.gaps import describe_gap, describe_neighbours, gap_pattern, in_list
+from crmt.components.ranker.no_corpus import describe_words
 from crmt.components.ranker.orthologues import describe_species, merge_orthologues
 from crmt.components.ranker.proposals import propose_spans
 from crmt.components.ranker.settings import Limits
 from crmt.components.ranker.setup import Setup
+from crmt.components.ranker.vetoes import Suspects, Vetoes
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
 from crmt.jit.tables import Table
@@ -51,6 +53,10 @@ class CandidatePool(NamedTuple):
         return CandidatePool(
             self.spans, self.candidates[kept], self.features[kept], self.count_keys[kept]
         )
+
+    def suspects(self, batch: Batch, index: Index, vetoes: Vetoes, numbers: Ints) -> Suspects:
+        own = self.candidates[numbers]
+        return Suspects(batch, index, vetoes, self.spans[own["span"]], own, self.features[numbers])
 
     @property
     def rows(self) -> Floats:
@@ -120,15 +126,15 @@ def gather_candidates(
     if len(setup.frequencies.entries):
         levels = _rarest_words(arrays, spans, wordings, setup.frequencies)[own]
         features["frequency"], features["own_frequency"] = levels.T
-    if batch.mentions:
-        marks = np.concatenate(list(batch.mentions.values()))
+    if limits.describes_words:
+        describe_words(batch, spans[own], lexicons.names, features)
+    if read := [batch.mentions[name] for name in setup.reads if name in batch.mentions]:
+        marks = np.concatenate(read)
         features["other_set"] = _covering_scores(len(batch.tokens), spans, marks)[own]
     if taxa:
         describe_species(batch, taxa, documents[own], concepts, features)
-    if limits.gaps_in_lists_only or setup.vetoes:
-        kept = (features["gap_size"] == 0) | in_list(features) | (not limits.gaps_in_lists_only)
-        if setup.vetoes:
-            kept &= ~setup.vetoes(batch, spans[own], candidates, features, genes=taxa is not None)
+    if limits.gaps_in_lists_only:
+        kept = (features["gap_size"] == 0) | in_list(features)
         candidates, features, traits = candidates[kept], features[kept], traits[kept]
     keys = taxa.symbol_keys(candidates["concept"]) if taxa else traits["key"].copy()
     categories = index.keys_of("category", candidates["concept"])
@@ -362,7 +368,7 @@ def _describe_documents(
 
 
 @step
-def _stem_at(arrays: Tokens, i: int, sentence: int) -> Key:
+def stem_at(arrays: Tokens, i: int, sentence: int) -> Key:
     if not arrays.sentences[sentence] <= i < arrays.sentences[sentence + 1]:
         return NO_KEY
     return np.uint64(arrays.words[arrays.tokens[i]["word"]]["stem"])
@@ -390,13 +396,13 @@ def _count_keys(
         missing, extra = np.uint64(candidate["missing"]), np.uint64(candidate["extra"])
         opening = pattern = NO_KEY
         if span["gap_start"] < span["end"]:
-            opening = combine(closeness, _stem_at(arrays, span["start"], sentence))
+            opening = combine(closeness, stem_at(arrays, span["start"], sentence))
             pattern = gap_pattern(arrays, span)
-            missing = _stem_at(arrays, span["gap_start"], sentence)
-            extra = _stem_at(arrays, span["gap_end"] - 1, sentence)
-        before = _stem_at(arrays, span["start"] - 1, sentence)
-        after = _stem_at(arrays, span["end"], sentence)
-        head = _stem_at(arrays, span["end"] - 1, sentence)
+            missing = stem_at(arrays, span["gap_start"], sentence)
+            extra = stem_at(arrays, span["gap_end"] - 1, sentence)
+        before = stem_at(arrays, span["start"] - 1, sentence)
+        after = stem_at(arrays, span["end"], sentence)
+        head = stem_at(arrays, span["end"] - 1, sentence)
         subjects = (  # in the order of COUNTS
             combine(concept, wording["cased"]),
             combine(concept, wording["bag"]),

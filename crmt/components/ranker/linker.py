@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from crmt.components.context import TrainingContext
+from crmt.components.ranker.agreement import follow_definitions, follow_full_names, follow_lists
 from crmt.components.ranker.counts import read_counts
 from crmt.components.ranker.feature_table import COLUMNS
 from crmt.components.ranker.features import (
@@ -16,6 +17,8 @@ from crmt.components.ranker.features import (
     gather_candidates,
 )
 from crmt.components.ranker.forest import Calibration, Forests, renumbered
+from crmt.components.ranker.no_corpus import trust_names, unseen_names
+from crmt.components.ranker.senses import SenseCheck
 from crmt.components.ranker.settings import RankerSettings
 from crmt.components.ranker.setup import Setup
 from crmt.components.selection import select, select_nested, with_second_concepts
@@ -52,6 +55,7 @@ class Ranker:
     forests: Forests
     calibration: Calibration
     setup: Setup
+    senses: SenseCheck | None = None
 
     learns_from_detector: ClassVar[bool] = True
 
@@ -66,7 +70,8 @@ class Ranker:
         from crmt.components.ranker.boosting import fit_ranker
 
         setup = Setup.of(data, settings)
-        return cls(*fit_ranker(data, setup, settings, context.seed, extra), setup)
+        senses = SenseCheck.packaged(data.index) if settings.senses else None
+        return cls(*fit_ranker(data, setup, settings, context.seed, extra), setup, senses)
 
     def link(
         self,
@@ -113,12 +118,38 @@ class Ranker:
         pool = pool._replace(extra_features=extra(pool) if extra else None)
         scores = self.calibration.scores(self.forests.sums(pool.rows))
         least = self.calibration.threshold if min_score is None else max(min_score, LEAST_SCORE)
-        if self.setup.limits.nested:
-            winners = select_nested(pool.spans, pool.candidates, scores, least)
+        return self.choose(batch, index, pool, scores, least)
+
+    def choose(
+        self, batch: Batch, index: Index, pool: CandidatePool, scores: Floats, least: float
+    ) -> Links:
+        """The mentions, once the rules of language have revised the trees' scores."""
+        limits, spans, candidates = self.setup.limits, pool.spans, pool.candidates
+        if limits.name_floor:
+            traits = index.traits[candidates["concept"]]
+            roots = (traits["parent"] < 0) & traits["has_children"]
+            scores = trust_names(candidates, pool.features, roots, scores, limits.name_floor)
+        if floor := limits.unseen_floor:
+            symbols = bool(self.setup.vetoes and self.setup.vetoes.symbols)
+            unseen = unseen_names(batch, spans[candidates["span"]], pool.features, symbols=symbols)
+            scores[unseen] = (floor + (1 - floor) * scores[unseen]).round(4)
+        if self.setup.vetoes:
+            likely = np.flatnonzero(scores >= least)
+            scores[likely[pool.suspects(batch, index, self.setup.vetoes, likely).ruled_out()]] = 0
+        if self.senses:
+            self.senses(batch, index, pool, np.flatnonzero(scores >= least), scores)
+        if limits.follows_definitions:
+            sure = limits.sure_long_form
+            follow_definitions(batch.arrays, batch.forms, spans, candidates, scores, sure)
+            follow_full_names(batch.tokens, spans, candidates, scores)
+        if limits.follows_lists:
+            follow_lists(batch.arrays, spans, candidates, scores)
+        if limits.nested:
+            winners = select_nested(spans, candidates, scores, least)
         else:
-            winners = select(len(batch.tokens), pool.spans, pool.candidates, scores, least)
-        if (second := max(self.setup.limits.second_concept, least)) <= 1:
-            winners = with_second_concepts(pool.candidates, scores, winners, second)
+            winners = select(len(batch.tokens), spans, candidates, scores, least)
+        if (second := max(limits.second_concept, least)) <= 1:
+            winners = with_second_concepts(candidates, scores, winners, second)
         return Links(pool, scores, winners)
 
     def save(self, folder: Path) -> None:
@@ -127,6 +158,8 @@ class Ranker:
             save_array(folder, name, trees)
         save_record(folder, "calibration", self.calibration._asdict())
         self.setup.save(folder)
+        if self.senses:
+            self.senses.save(folder)
 
     @classmethod
     def load(cls, part: StoredPart, settings: object = None) -> Self:
@@ -139,4 +172,5 @@ class Ranker:
             ),
             Calibration(**part.record("calibration")),
             setup,
+            SenseCheck.load(part),
         )

@@ -53,3 +53,4 @@ def describe_species(
     found = np.bincount(owners, shares[documents[owners], species], len(genes))
     features["species_share"] = found.clip(max=1)
     features["has_prior_species"] = np.bincount(owners, species == PRIOR, len(genes)) > 0
+    features["is_foreign"] = features["species_share"] + features["has_prior_species"] == 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from crmt.components.lookup import name_spans
 from crmt.components.matches import known_words
+from crmt.components.ranker.agreement import long_form_at
 from crmt.components.ranker.settings import Limits
 from crmt.components.spans import CANDIDATE_SPAN, SPAN, candidate_spans
 from crmt.jit.compiler import kernel, step, tiny_step
@@ -12,6 +13,7 @@ from crmt.jit.tables import Table, find
 from crmt.jit.types import Key, Mask, Records
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
 from crmt.ontology.memory import Lexicons
+from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED, Tokens
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SEMICOLON, SLASH, STOP
@@ -22,12 +24,18 @@ def propose_spans(
 ) -> tuple[Records, Mask]:
     """The candidate spans, and which of them are items of a detected list.
 
-    The detected spans come first. Then come the items, each span again without its prefix
-    ("post|natal"), and names with a gap in them.
+    The detected spans come first. Then come the items, the short forms of detected long forms,
+    each span again without its prefix ("post|natal"), and names with a gap in them.
     """
     arrays = batch.arrays
+    if limits.closes_brackets:
+        detected = _closed(arrays, detected)
     items = _unseen(_items(arrays, detected, limits.least_probability_to_split), detected)
     first_item, detected = len(detected), np.concatenate([detected, items])
+    if limits.follows_definitions:
+        likely = detected[detected["probability"] >= limits.least_anchor_probability]
+        short = _unseen(_short_forms(arrays, batch.forms, likely), likely)
+        detected = np.concatenate([detected, short])
     if limits.every_name:
         names = _unseen(name_spans(batch, lexicons, limits.name_probability), detected)
         detected = np.concatenate([detected, names])
@@ -55,6 +63,47 @@ def _unseen(spans: Records, seen: Records) -> Records:
     firsts = np.unique(both["start"].astype(np.int64) << 32 | both["end"], return_index=True)[1]
     unseen: Records = both[firsts[firsts >= len(seen)]]
     return unseen
+
+
+@kernel
+def _closed(arrays: Tokens, detected: Records) -> Records:
+    """Each span with the bracket that it stops just short of: "iron(III)", "(R)-limonene"."""
+    closed = detected.copy()
+    for k in range(len(closed)):
+        span, depth = closed[k], 0
+        for i in range(span["start"], span["end"]):
+            depth += int(_kind(arrays, i) == OPENER) - int(_kind(arrays, i) == CLOSER)
+        start, end = span["start"], span["end"]
+        if depth > 0 and end < len(arrays.tokens) and _kind(arrays, end) == CLOSER:
+            following = closed[min(k + 1, len(closed) - 1)]
+            if following["start"] == start and following["end"] == end + 1:
+                following["probability"] += span["probability"]
+                span["probability"] = 0
+            elif span["gap_start"] == end and arrays.tokens[end]["gap"] == GLUED:
+                span["gap_start"] = span["gap_end"] = span["end"] = end + 1
+        elif depth < 0 and start and _kind(arrays, start - 1) == OPENER:
+            span["start"] -= arrays.tokens[start]["gap"] == GLUED
+    return closed
+
+
+@kernel
+def _short_forms(arrays: Tokens, forms: Records, likely: Records) -> Records:
+    """Every use of an abbreviation that is likely once, in either form, with that probability."""
+    likeliest = np.zeros(len(forms), np.float32)
+    for span in likely:
+        long, form = long_form_at(arrays, forms, span), forms[span["start"]]
+        if form["role"] == SHORT and form["end"] == span["end"]:
+            long = form["other_start"]
+        if long >= 0:
+            likeliest[long] = max(likeliest[long], span["probability"])
+    spans, count = np.empty(len(forms), SPAN), 0
+    for i in range(len(forms)):
+        if forms[i]["role"] == SHORT and likeliest[forms[i]["other_start"]]:
+            span = spans[count]
+            span["start"], span["probability"] = i, likeliest[forms[i]["other_start"]]
+            span["gap_start"] = span["gap_end"] = span["end"] = forms[i]["end"]
+            count += 1
+    return spans[:count].copy()
 
 
 @kernel

@@ -13,12 +13,15 @@ class RankerSettings(ComponentSettings):
     trees: int = Field(default=120, ge=1)
     learning_rate: float = Field(default=0.1, gt=0)
     # Below one half, because the metric gives a near miss part of a point.
-    threshold: float = Field(default=0.26, gt=0, lt=1)
+    threshold: float = Field(default=0.32, gt=0, lt=1)
     candidates: int = Field(default=20, ge=1, le=10_000)
     nested: bool = False
     every_name: bool = False
     guesses: bool = True
-    vetoes: bool = False
+    vetoes: bool = True
+    symbols: bool = False
+    senses: bool = True
+    unseen_floor: float = Field(default=0.4, ge=0, lt=1)
     gaps: Literal["any", "lists"] = "any"
     second_concept: float | None = Field(default=None, gt=0, lt=1)
     features: tuple[str, ...] | None = None
@@ -63,3 +66,14 @@ class Limits(NamedTuple):
     gaps_in_lists_only: bool = False
     second_concept: float = 2.0
     """The score from which a mention's span has its second concept too. None is over 1."""
+    closes_brackets: bool = True
+    follows_definitions: bool = True
+    follows_lists: bool = True
+    sure_long_form: float = 0.5
+    """The score from which its short form can have no other concept."""
+    describes_words: bool = False
+    """Whether to compute what a CRF would know of the words, for a ranker that has none."""
+    unseen_floor: float = 0.0
+    """The least score of a name that the corpus never had."""
+    name_floor: float = 0.0
+    """For a ranker that does not know the ontology: the least score of a plainly written name."""

@@ -24,6 +24,8 @@ class Setup:
     frequencies: Table = field(default_factory=packaged_frequencies)
     taxa: Taxa | None = None
     vetoes: Vetoes | None = None
+    reads: tuple[str, ...] = ()
+    """The sets whose mentions it takes as features."""
 
     @classmethod
     def of(cls, data: TrainingSet, settings: RankerSettings) -> Self:
@@ -32,6 +34,7 @@ class Setup:
             every_name=settings.every_name,
             nested=settings.nested,
             gaps_in_lists_only=settings.gaps == "lists",
+            unseen_floor=settings.unseen_floor,
         )
         if not settings.nested:
             # Too low to start a guess or a name with a gap.
@@ -41,10 +44,11 @@ class Setup:
         if settings.second_concept:
             limits = limits._replace(second_concept=settings.second_concept)
         taxa = Taxa(data.rules.species, data.index) if data.rules.species else None
-        return cls(limits, taxa=taxa, vetoes=Vetoes() if settings.vetoes else None)
+        vetoes = Vetoes(settings.symbols) if settings.vetoes else None
+        return cls(limits, taxa=taxa, vetoes=vetoes, reads=data.rules.reads)
 
     def save(self, folder: Path) -> None:
-        names = {"features": COLUMNS, "counts": COUNTS}
+        names = {"features": COLUMNS, "counts": COUNTS, "reads": self.reads}
         save_record(folder, "ranker", names | {"limits": self.limits._asdict()})
         save_frequencies(folder, self.frequencies)
         if self.vetoes:
@@ -64,4 +68,5 @@ class Setup:
         salts = positions(COUNTS, record["counts"])
         part.require(vetoes := part.record("vetoes"), Vetoes._fields)
         rules = Vetoes(**vetoes) if vetoes else None
-        return cls(limits, salts, load_frequencies(part), Taxa.load(part), rules)
+        reads = tuple(record.get("reads", ()))
+        return cls(limits, salts, load_frequencies(part), Taxa.load(part), rules, reads)

@@ -1,72 +1,237 @@
 """Rules of language that rule a candidate out.
 
-Annotated abstracts are chosen for their subject, so they have too few chance matches for the trees
-to learn from: "odds" is no ODD, and "met" no gene.
+Annotated texts are chosen for their subject, so they have too few chance matches for the trees to
+learn from: "odds" is no ODD, and "met" no gene.
 """
 
+import re
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from crmt.components.ranker.candidates import CASED, FOLDED
-from crmt.jit.types import Mask, Records
-from crmt.ontology.lexicon import EXACT
+from crmt.components.ranker.candidates import CASED, FOLDED, STEMS
+from crmt.jit.compiler import kernel
+from crmt.jit.hashing import combine
+from crmt.jit.tables import Table, find
+from crmt.jit.types import Ints, Key, Mask, Records
+from crmt.ontology.index import Index
+from crmt.ontology.lexicon import EXACT, SPELLED
 from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED
 from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, LOWER, UPPER, describe_words
 
+_ADJECTIVE = re.compile(r"(?:al|ic|ar|ary|ous|an|ive|ory|oid|ile|ly)s?$")
+_VERB = re.compile(r"(?:ed|ing|ion|[^l]e|is|ity)s?$")
+_PROCESS = re.compile(r"(?:ion|sis|ment|ing|age|[ae]nce|th|ism|ity|ure|process)s?\b", re.IGNORECASE)
+# In a chemical's name the ending is the meaning.
+_CHEMICAL = re.compile(r"(?:ate|ite|ide|[aey]ne|[ao]l|one)$")
+_CITATION = re.compile(r",? \(?(?:19|20)\d\d[a-z]?[),;]| et\.? al\b| and colleagues")
+
 
 class Vetoes(NamedTuple):
     """A trained ranker stores its own. The frequencies are levels, as `frequencies` has them."""
 
+    symbols: bool = False
+    """Whether its names are symbols, as those of genes are, which often mean other things."""
     least_long_form_coverage: float = 0.25
     everyday_frequency: int = 1
     common_alias_frequency: int = 2
     short_symbol: int = 3
     short_piece: int = 2
+    sure_rival: float = 0.5
 
-    def __call__(
-        self, batch: Batch, spans: Records, candidates: Records, features: Records, *, genes: bool
-    ) -> Mask:
-        """Which candidates are ruled out, given each one's span and features."""
-        is_defined = (features["other_form_name_fit"] > 0) | (features["other_form_memory_fit"] > 0)
-        # "emergency room (ER)": the long form neither fits the concept nor looks like a mention.
-        means_another = (features["role"] == SHORT) & (
-            features["other_form_coverage"] < self.least_long_form_coverage
+
+class Suspects:
+    """Candidates, each with its span and features. Every rule gives those that it rules out."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        index: Index,
+        limits: Vetoes,
+        spans: Records,
+        candidates: Records,
+        features: Records,
+    ) -> None:
+        self.batch, self.index, self.limits = batch, index, limits
+        self.spans, self.candidates, self.features = spans, candidates, features
+        self.starts, self.ends = spans["start"], spans["end"]
+        self.is_one_word: Mask = self.ends - self.starts == 1
+        self.is_new: Mask = ~candidates["is_attested"]
+
+    def ruled_out(self) -> Mask:
+        """A text that defines a name as the concept settles every doubt of its sense."""
+        doubted = self.defined_otherwise() | self.plain_word() | self.other_word() | self.author()
+        if self.limits.symbols:
+            doubted |= self.common_alias() | self.better_explained()
+        is_defined = self.features["other_form_name_fit"] + self.features["other_form_memory_fit"]
+        vetoed: Mask = doubted & (is_defined == 0)
+        return vetoed | self.piece() | self.after_non() | self.other_alphabet()
+
+    def defined_otherwise(self) -> Mask:
+        """The long form of "emergency room (ER)" does not even look like a mention.
+
+        Genes are named after other things, so "retinoblastoma (Rb)" may still be one.
+        """
+        forms, features = self.batch.forms[self.starts], self.features
+        is_short = (forms["role"] == SHORT) & (self.ends <= forms["end"])
+        if self.limits.symbols:
+            is_acronym = (features["first_case"] == UPPER) & (forms["end"] - self.starts == 1)
+            is_short &= is_acronym | (features["name_fit"] < FOLDED)
+        least = np.inf if self.index.is_partial else self.limits.least_long_form_coverage
+        is_other: Mask = is_short & (features["other_form_coverage"] < least)
+        return is_other
+
+    def plain_word(self) -> Mask:
+        """A word is no symbol. Fish and flies have plain words as their genes' symbols."""
+        features, case = self.features, self.features["first_case"]
+        before, first, after = (self._token(self.starts + n) for n in (-1, 0, 1))
+        # A capital says nothing at the start of a sentence, or in a title.
+        is_due = (before["sentence"] != first["sentence"]) | (self.starts == 0)
+        is_due |= (self._case(before) == CAPITALISED) | (self._case(after) == CAPITALISED)
+        is_plain = (case == LOWER) | ((case == CAPITALISED) & is_due)
+        is_short = (case == LOWER) & (features["letters"] <= self.limits.short_symbol)
+        mistaken: Mask = (features["name_fit"] > 0) & (features["name_is_lower"] == 0)
+        mistaken &= (is_plain & self._is_everyday) | (is_short & (features["name_fit"] < CASED))
+        if self.limits.symbols:
+            mistaken |= self._is_everyday & (case == LOWER)
+            mistaken |= (features["is_foreign"] > 0) & (case != UPPER)
+        else:
+            # An ontology may list "Dopamine" beside "dopamine".
+            rows = np.flatnonzero(mistaken & (features["name_fit"] == CASED))
+            mistaken[rows] = [not label.islower() for label in self._labels(rows)]
+        mistaken &= self.is_one_word & self.is_new
+        return mistaken
+
+    def other_word(self) -> Mask:
+        """A shared stem joins a noun to its adjective, or a process to its verb, and no more:
+        "vaccine" is not vaccinia, nor "rating" a rat."""
+        is_other: Mask = self.is_one_word & (self.candidates["fit"] == STEMS)
+        # A genus has no adjective: "digital" is not of Digitalis.
+        is_proper = (self.features["name_is_lower"] == 0) & (self.features["memory_fit"] == 0)
+        is_proper &= self.features["first_case"] == LOWER
+        rows = np.flatnonzero(is_other)
+        words = self._texts(self.starts[rows])
+        for row, word, label in zip(rows, words, self._labels(rows), strict=True):
+            is_adjective = bool(_ADJECTIVE.search(word))
+            is_related = is_adjective and len(label) > 3
+            is_related |= bool(_VERB.search(word) and _PROCESS.search(label))
+            is_other[row] = (
+                (self._is_everyday[row] and not is_related)
+                or bool(_CHEMICAL.search(label) and (is_adjective or _CHEMICAL.search(word)))
+                or is_proper[row]
+            )
+        return is_other
+
+    def author(self) -> Mask:
+        """A name that the document cites: "(Rao, 2001)"."""
+        is_name: Mask = (
+            self.is_one_word & self.is_new & (self.features["first_case"] == CAPITALISED)
         )
-        # A plain word is no symbol. Fish and flies have plain words as their genes' symbols.
-        is_plain = (spans["end"] - spans["start"] == 1) & ~candidates["is_attested"]
-        is_everyday = features["frequency"] >= self.everyday_frequency
-        is_symbol = (features["name_fit"] > 0) & (features["name_fit"] < CASED)
-        is_symbol &= features["name_is_lower"] == 0
-        mistaken = is_symbol & np.isin(features["first_case"], (LOWER, CAPITALISED))
-        mistaken &= is_everyday | (features["letters"] <= self.short_symbol)
-        mistaken |= genes & is_everyday & (features["first_case"] == LOWER)
-        is_foreign = (features["species_share"] == 0) & (features["has_prior_species"] == 0)
-        mistaken |= genes & is_foreign & (features["first_case"] != UPPER)
-        # What PubMed often writes, and no corpus took for this gene's alias, is something else.
-        is_alias = genes & (features["scope"] < EXACT) & (features["memory_fit"] < FOLDED)
-        is_alias &= features["own_frequency"] >= self.common_alias_frequency
-        is_piece = _is_in_word(batch, spans) & (features["letters"] <= self.short_piece)
-        doubted = means_another | (is_plain & mistaken) | is_alias
-        vetoed: Mask = (doubted & ~is_defined) | is_piece | _follows_non(batch, spans)
-        return vetoed
+        tokens, cited = self.batch.tokens[self.starts], set()
+        names = tokens[is_name][["document", "word", "end"]].tolist()
+        for document, word, end in names:
+            if _CITATION.match(self.batch.text, end):
+                cited.add((document, word))
+        is_name[is_name] = [name[:2] in cited for name in names]
+        return is_name
+
+    def common_alias(self) -> Mask:
+        """What PubMed often writes, and no corpus took for this gene's alias, is something else."""
+        features = self.features
+        is_alias: Mask = (features["scope"] < EXACT) & (features["memory_fit"] < FOLDED)
+        is_alias &= features["words"] <= 2
+        is_alias &= features["own_frequency"] >= self.limits.common_alias_frequency
+        return is_alias
+
+    def better_explained(self) -> Mask:
+        """Another set has it, and it is not this gene's symbol to the letter: "CCl4", "LSD"."""
+        is_own = (self.features["name_fit"] == CASED) & (self.features["scope"] > EXACT)
+        is_taken: Mask = self.features["other_set"] >= self.limits.sure_rival
+        is_taken &= self.is_new & ~is_own & (self.features["words"] <= 2)
+        return is_taken
+
+    def piece(self) -> Mask:
+        """The name goes on: the "Na" of "NaCl", or the "SARS" of "SARS-CoV-2"."""
+        is_cut = self._letters_meet(self.starts) | self._letters_meet(self.ends)
+        is_cut &= self.features["letters"] <= self.limits.short_piece
+        last, hyphen, after = (self._token(self.ends + n) for n in (-1, 0, 1))
+        goes_on = (hyphen["kind"] == HYPHEN) & (hyphen["gap"] == GLUED) & (after["gap"] == GLUED)
+        goes_on &= (self._case(last) == UPPER) | (self._case(last) == CAPITALISED)
+        goes_on &= (self._case(after) != LOWER) & (after["kind"] < HYPHEN)
+        # Two names that are joined, as in "JAK-STAT", both count.
+        goes_on &= ~np.isin(self.ends + 1, self.starts) & self.is_new
+        is_cut |= goes_on & (self.features["first_case"] == UPPER)
+        return is_cut
+
+    def after_non(self) -> Mask:
+        """It is negated, as the end of "non-small cell lung cancer" is."""
+        first, hyphen, word = (self._token(self.starts - n) for n in range(3))
+        is_non = self.batch.words["folded"][word["word"]] == _folded("non")
+        follows: Mask = is_non & (hyphen["kind"] == HYPHEN) & (first["gap"] == GLUED)
+        return follows
+
+    def other_alphabet(self) -> Mask:
+        """A symbol's "β" may be written "B", but a "β-cell" is no B cell while it is another."""
+        is_other: Mask = (self.features["words"] == 2) & (self.candidates["fit"] >= STEMS)
+        word = self.batch.words[self._token(self.starts)["word"]]
+        is_other &= (word["length"] == 1) | (word["folded"] != word["loose"])
+        rows = np.flatnonzero(is_other)
+        first, last = (self._token(at[rows])["word"] for at in (self.starts, self.ends - 1))
+        concepts = self.candidates["concept"][rows]
+        is_other[rows] = _spelled_otherwise(
+            self.batch.words, first, last, concepts, self.index.names
+        )
+        is_other &= self.features["memory_fit"] < FOLDED
+        return is_other
+
+    @cached_property
+    def _is_everyday(self) -> Mask:
+        is_everyday: Mask = self.features["frequency"] >= self.limits.everyday_frequency
+        return is_everyday
+
+    def _token(self, positions: Ints) -> Records:
+        return self.batch.tokens.take(positions, mode="clip")
+
+    def _case(self, tokens: Records) -> Ints:
+        cases: Ints = self.batch.words["case"][tokens["word"]]
+        return cases
+
+    def _labels(self, rows: Ints) -> list[str]:
+        labels = self.index.concepts["label"].take(self.candidates["concept"][rows])
+        return list(labels.to_pylist())
+
+    def _texts(self, positions: Ints) -> list[str]:
+        bounds = self._token(positions)[["start", "end"]].tolist()
+        return [self.batch.text[start:end].lower() for start, end in bounds]
+
+    def _letters_meet(self, positions: Ints) -> Mask:
+        meet: Mask = self._token(positions)["gap"] == GLUED
+        for token in (self._token(positions - 1), self._token(positions)):
+            meet &= (token["kind"] == CONTENT) & (self._case(token) >= LOWER)
+        return meet & (positions < len(self.batch.tokens))
 
 
-def _is_in_word(batch: Batch, spans: Records) -> Mask:
-    """Whether letters go on before or after it, as they do after the "Na" of "NaCl"."""
-    is_word = batch.tokens["kind"] == CONTENT
-    is_word &= batch.words["case"][batch.tokens["word"]] >= LOWER
-    is_inner = np.zeros(len(is_word) + 1, bool)
-    is_inner[1:-1] = is_word[:-1] & is_word[1:] & (batch.tokens["gap"][1:] == GLUED)
-    inside: Mask = is_inner[spans["start"]] | is_inner[spans["end"]]
-    return inside
+@kernel
+def _spelled_otherwise(
+    words: Records, first: Ints, last: Ints, concepts: Ints, names: Table
+) -> Mask:
+    """Whether only other concepts have a name of this very letter and this word."""
+    is_other = np.zeros(len(concepts), np.bool_)
+    for k in range(len(concepts)):
+        word = words[last[k]]
+        spelling = words[first[k]]["folded"] * word["loose_power"] + word["loose"]
+        start, end = find(names, combine(spelling, SPELLED))
+        is_name = is_own = False
+        for entry in names.entries[start:end]:
+            is_name |= not entry["is_loose"]
+            is_own |= not entry["is_loose"] and entry["concept"] == concepts[k]
+        is_other[k] = is_name and not is_own
+    return is_other
 
 
-def _follows_non(batch: Batch, spans: Records) -> Mask:
-    """Whether it is negated, as the end of "non-small cell lung cancer" is."""
-    first, hyphen, word = (batch.tokens[(spans["start"] - n).clip(0)] for n in range(3))
-    is_non = batch.words["folded"][word["word"]] == describe_words(["non"])["folded"][0]
-    follows: Mask = is_non & (hyphen["kind"] == HYPHEN) & (first["gap"] == GLUED)
-    return follows
+@cache
+def _folded(word: str) -> Key:
+    return np.uint64(describe_words([word])["folded"][0])
