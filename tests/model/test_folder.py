@@ -42,7 +42,7 @@ def test_a_setting_that_is_newer_than_the_model_is_no_part_of_its_fingerprint(mo
     edit_manifest(model, lambda manifest: recipe_in(manifest)["linker"].pop("trees"))
     manifest = json.loads((model / "manifest.json").read_bytes())
     files = [manifest["sets"]["CL"][part]["files"] for part in ("learned", "ontology")]
-    stored = fingerprint([("CL", files)], [recipe_in(manifest)], None)
+    stored = fingerprint([("CL", files)], [recipe_in(manifest)], None, "mended")
     assert crmt.load(model, sets="CL").fingerprint == stored
 
 
