@@ -1,5 +1,6 @@
 """A folder on a local disk or in S3, whose files appear whole or not at all."""
 
+import atexit
 import os
 import shutil
 import tempfile
@@ -264,6 +265,8 @@ class S3Folder(Folder):
 def _s3(bucket: str, endpoint: str | None, region: str | None) -> Any:
     from pyarrow import fs
 
+    # A client that outlives pyarrow's own exit handler can crash the exit. This one runs first.
+    atexit.register(_s3.cache_clear)
     if not region:
         region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
     return fs.S3FileSystem(
