@@ -42,7 +42,9 @@ class SenseExamples(NamedTuple):
     """Numbers in the batch of PubMed; -1 for gold mentions of the corpus."""
 
     def only(self, kept: Ints | Mask) -> "SenseExamples":
-        return self._make(column[kept] for column in self)
+        return SenseExamples(
+            self.described[kept], self.keys[kept], self.labels[kept], self.documents[kept]
+        )
 
 
 def read_labels(path: Path) -> dict[str, Labels]:
