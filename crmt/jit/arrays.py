@@ -1,4 +1,6 @@
-"""Arrays that a kernel fills without knowing their length."""
+"""Growing and joining arrays of records."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,3 +16,9 @@ def grown(records: Records, room: int) -> Records:
     for i in range(len(records)):
         longer[i] = records[i]
     return longer
+
+
+def joined(parts: Sequence[Records]) -> Records:
+    """Records of one type, end to end. NumPy's `concatenate` would copy them field by field."""
+    kind = parts[0].dtype
+    return np.concatenate([part.view(f"V{kind.itemsize}") for part in parts]).view(kind)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from crmt.components.ranker.settings import Limits
-from crmt.jit.compiler import kernel, step, tiny_step
+from crmt.jit.arrays import grown
+from crmt.jit.compiler import kernel, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
 from crmt.jit.types import Key, Keys, Record, Records
@@ -44,7 +45,7 @@ def _add(phrase: Phrase, word: Record, bags: Keys, size: int) -> tuple[Phrase, i
     return add_word(phrase, word), size + (word["bag"] != NO_KEY)
 
 
-@step
+@tiny_step
 def _spell(
     arrays: Tokens, forms: Records, span: Record, swapped: bool, bags: Keys
 ) -> tuple[Phrase, int]:
@@ -72,7 +73,7 @@ def _spell(
     return phrase, size
 
 
-@step
+@tiny_step
 def _note(found: Records, count: int, entry: Record, route: int, fit: int, extra: Key) -> int:
     k = 0
     while k < count and found[k]["concept"] != entry["concept"]:
@@ -119,7 +120,7 @@ def _gather(
     return count
 
 
-@step
+@tiny_step
 def _exact(
     lexicon: Table, phrase: Phrase, held_out: int, route: int, found: Records, count: int
 ) -> int:
@@ -133,7 +134,7 @@ def _exact(
     )
 
 
-@step
+@tiny_step
 def _near(
     lexicon: Table, bag: Key, bags: Keys, held_out: int, route: int, found: Records, count: int
 ) -> int:
@@ -147,7 +148,7 @@ def _near(
     return count
 
 
-@step
+@tiny_step
 def _candidates_of(
     arrays: Tokens,
     forms: Records,
@@ -195,7 +196,7 @@ def find_candidates(
     count = 0
     for p in range(len(spans)):
         if count + limits.most_candidates > len(candidates):
-            candidates = np.concatenate((candidates, np.zeros(len(candidates), CANDIDATE)))
+            candidates = grown(candidates, 0)
         found = candidates[count : count + limits.most_candidates]
         for k in range(
             _candidates_of(arrays, forms, lexicons, limits, spans[p], bags, wordings[p], found)

@@ -22,7 +22,7 @@ from crmt.components.ranker.proposals import propose_spans
 from crmt.components.ranker.settings import Limits
 from crmt.components.ranker.setup import Setup
 from crmt.components.ranker.vetoes import Suspects, Vetoes
-from crmt.jit.compiler import kernel, step
+from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine, number_keys
 from crmt.jit.tables import Table
 from crmt.jit.types import Floats, Ints, Key, Keys, Mask, Record, Records
@@ -36,6 +36,7 @@ from crmt.text.words import CLOSER, CONJUNCTION, OPENER, STOP
 _FIRST_COUNT, _STEMS_RATE, _RATE_LEAD = (
     list(FEATURES).index(name) for name in ("spelling_rate", "stems_rate", "rate_lead")
 )
+_NO_WORD = 255
 _GAP_SIZE = list(FEATURES).index("gap_size")
 
 
@@ -55,8 +56,10 @@ class CandidatePool(NamedTuple):
         )
 
     def suspects(self, batch: Batch, index: Index, vetoes: Vetoes, numbers: Ints) -> Suspects:
-        own = self.candidates[numbers]
-        return Suspects(batch, index, vetoes, self.spans[own["span"]], own, self.features[numbers])
+        own = self.candidates.take(numbers)
+        return Suspects(
+            batch, index, vetoes, self.spans.take(own["span"]), own, self.features.take(numbers)
+        )
 
     @property
     def rows(self) -> Floats:
@@ -110,7 +113,7 @@ def gather_candidates(
     if taxa:
         candidates = merge_orthologues(candidates, taxa.first_orthologue)
     concepts, own = candidates["concept"], candidates["span"]
-    traits = index.traits[concepts]
+    traits = index.traits.take(concepts)
     features = np.zeros(len(candidates), FEATURE_ROW)
     _describe_spans(arrays, batch.forms, detected, spans, wordings, candidates, features)
     _describe_fits(candidates, traits, features)
@@ -124,10 +127,9 @@ def gather_candidates(
     used = batch.uses(documents[own[partial]], candidates["missing"][partial])
     features["missing_is_used"][partial] = np.where(used, 1, -1)
     if len(setup.frequencies.entries):
-        levels = _rarest_words(arrays, spans, wordings, setup.frequencies)[own]
-        features["frequency"], features["own_frequency"] = levels.T
+        _describe_frequencies(arrays, spans, wordings, candidates, setup.frequencies, features)
     if limits.describes_words:
-        describe_words(batch, spans[own], lexicons.names, features)
+        describe_words(batch, spans.take(own), lexicons.names, features)
     if read := [batch.mentions[name] for name in setup.reads if name in batch.mentions]:
         marks = np.concatenate(read)
         features["other_set"] = _covering_scores(len(batch.tokens), spans, marks)[own]
@@ -135,7 +137,7 @@ def gather_candidates(
         describe_species(batch, taxa, documents[own], concepts, features)
     if limits.gaps_in_lists_only:
         kept = (features["gap_size"] == 0) | in_list(features)
-        candidates, features, traits = candidates[kept], features[kept], traits[kept]
+        candidates, features, traits = (a.compress(kept) for a in (candidates, features, traits))
     keys = taxa.symbol_keys(candidates["concept"]) if taxa else traits["key"].copy()
     categories = index.keys_of("category", candidates["concept"])
     salts = np.array(setup.salts)
@@ -144,19 +146,28 @@ def gather_candidates(
 
 
 @kernel
-def _rarest_words(arrays: Tokens, spans: Records, wordings: Records, frequencies: Table) -> Ints:
+def _describe_frequencies(
+    arrays: Tokens,
+    spans: Records,
+    wordings: Records,
+    candidates: Records,
+    frequencies: Table,
+    features: Records,
+) -> None:
     """The frequency of each span's rarest word: in lower case, and as it is written."""
-    levels = np.full((len(spans), 2), 255, np.uint8)
-    for s in range(len(spans)):
-        span = spans[s]
-        for i in range(span["start"], span["end"]):
-            token = arrays.tokens[i]
-            if token["kind"] <= STOP and not span["gap_start"] <= i < span["gap_end"]:
-                word = arrays.words[token["word"]]
-                levels[s, 0] = min(levels[s, 0], level_of(frequencies, word["folded"]))
-                levels[s, 1] = min(levels[s, 1], level_of(frequencies, word["cased"]))
-        levels[s, 1] = max(levels[s, 1], level_of(frequencies, wordings[s]["cased"]))
-    return levels
+    folded = cased = 0
+    for c in range(len(candidates)):
+        p = candidates[c]["span"]
+        if not c or p != candidates[c - 1]["span"]:
+            span, folded, cased = spans[p], _NO_WORD, _NO_WORD
+            for i in range(span["start"], span["end"]):
+                token = arrays.tokens[i]
+                if token["kind"] <= STOP and not span["gap_start"] <= i < span["gap_end"]:
+                    word = arrays.words[token["word"]]
+                    folded = min(folded, level_of(frequencies, word["folded"]))
+                    cased = min(cased, level_of(frequencies, word["cased"]))
+            cased = max(cased, level_of(frequencies, wordings[p]["cased"]))
+        features[c]["frequency"], features[c]["own_frequency"] = folded, cased
 
 
 @kernel
@@ -255,7 +266,7 @@ def rivals_end(candidates: Records, start: int) -> int:
     return end
 
 
-@step
+@tiny_step
 def _strengths(candidate: Record) -> tuple[int, int, int]:
     fits = candidate["fits"]
     name = 8 * fits[NAME] + candidate["scope"] if fits[NAME] else 0
@@ -282,17 +293,18 @@ def _describe_fits(candidates: Records, traits: Records, features: Records) -> N
             traits[c]["is_qualified"],
         )
         row["rivals"] = end - start - 1
-        name = memory = other = 0
+        name = memory = other = parents = children = 0
         for k in range(start, end):
             if k != c:
-                row["rival_is_parent"] += traits[c]["parent"] == candidates[k]["concept"]
-                row["rival_is_child"] += traits[k]["parent"] == candidate["concept"]
+                parents += traits[c]["parent"] == candidates[k]["concept"]
+                children += traits[k]["parent"] == candidate["concept"]
                 rival = _strengths(candidates[k])
                 name, memory, other = (
                     max(name, rival[0]),
                     max(memory, rival[1]),
                     max(other, rival[2]),
                 )
+        row["rival_is_parent"], row["rival_is_child"] = parents, children
         own = _strengths(candidate)
         row["name_lead"], row["memory_lead"] = own[0] - name, own[1] - memory
         row["other_form_lead"] = own[2] - other

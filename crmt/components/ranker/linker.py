@@ -44,8 +44,8 @@ class Links(NamedTuple):
 
     def chosen(self) -> LinkedSpans:
         """The winners alone, which take far less memory than their features."""
-        winners = self.pool.candidates[self.winners]
-        spans = self.pool.spans[winners["span"]]
+        winners = self.pool.candidates.take(self.winners)
+        spans = self.pool.spans.take(winners["span"])
         return LinkedSpans(spans, winners["concept"].copy(), self.scores[self.winners])
 
 
@@ -126,12 +126,13 @@ class Ranker:
         """The mentions, once the rules of language have revised the trees' scores."""
         limits, spans, candidates = self.setup.limits, pool.spans, pool.candidates
         if limits.name_floor:
-            traits = index.traits[candidates["concept"]]
+            traits = index.traits.take(candidates["concept"])
             roots = (traits["parent"] < 0) & traits["has_children"]
             scores = trust_names(candidates, pool.features, roots, scores, limits.name_floor)
         if floor := limits.unseen_floor:
             symbols = bool(self.setup.vetoes and self.setup.vetoes.symbols)
-            unseen = unseen_names(batch, spans[candidates["span"]], pool.features, symbols=symbols)
+            own = spans.take(candidates["span"])
+            unseen = unseen_names(batch, own, pool.features, symbols=symbols)
             scores[unseen] = (floor + (1 - floor) * scores[unseen]).round(4)
         if self.setup.vetoes:
             likely = np.flatnonzero(scores >= least)

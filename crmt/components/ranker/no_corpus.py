@@ -66,13 +66,13 @@ def unseen_names(batch: Batch, spans: Records, features: Records, *, symbols: bo
     most of what there is to find: "nitrate", "PD-L1".
     """
     numbers = np.flatnonzero((features["name_fit"] >= LOOSE) & (features["spelling_weight"] == 0))
-    own, spans = features[numbers], spans[numbers]
+    own, spans = features.take(numbers), spans.take(numbers)
     is_cased, is_unknown = own["name_fit"] == CASED, own["stems_weight"] == 0
     has_parts = (own["words"] > 1) & (own["letters"] >= _LEAST_SYMBOL)
     if symbols:
         # A symbol of several parts, or with the "c-" of a proto-oncogene, is no other acronym.
         prefix, hyphen = (batch.tokens.take(spans["start"] - n, mode="clip") for n in (2, 1))
-        word = batch.words[prefix["word"]]
+        word = batch.words.take(prefix["word"])
         has_prefix = (word["length"] == 1) & (word["case"] == LOWER) & (hyphen["gap"] == GLUED)
         has_prefix &= (hyphen["kind"] == HYPHEN) & (own["first_case"] != LOWER)
         is_term = ((has_parts & (is_unknown | is_cased)) | has_prefix) & (own["scope"] >= EXACT)

@@ -7,6 +7,7 @@ from crmt.components.matches import known_words
 from crmt.components.ranker.agreement import long_form_at
 from crmt.components.ranker.settings import Limits
 from crmt.components.spans import CANDIDATE_SPAN, SPAN, candidate_spans
+from crmt.jit.arrays import grown, joined
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
@@ -31,17 +32,17 @@ def propose_spans(
     if limits.closes_brackets:
         detected = _closed(arrays, detected)
     items = _unseen(_items(arrays, detected, limits.least_probability_to_split), detected)
-    first_item, detected = len(detected), np.concatenate([detected, items])
+    first_item, detected = len(detected), joined([detected, items])
     if limits.follows_definitions:
         likely = detected[detected["probability"] >= limits.least_anchor_probability]
         short = _unseen(_short_forms(arrays, batch.forms, likely), likely)
-        detected = np.concatenate([detected, short])
+        detected = joined([detected, short])
     if limits.every_name:
         names = _unseen(name_spans(batch, lexicons, limits.name_probability), detected)
-        detected = np.concatenate([detected, names])
+        detected = joined([detected, names])
     whole = candidate_spans(detected)
     trims = arrays.words["prefix_length"][arrays.tokens["word"][detected["start"]]]
-    trimmed = whole[trims > 0]
+    trimmed = whole.compress(trims > 0)
     trimmed["trim"] = trims[trims > 0]
     known = known_words(arrays.words, lexicons.names) | known_words(arrays.words, lexicons.memory)
     gapped = _gapped_spans(arrays, detected, lexicons, limits, known)
@@ -49,7 +50,7 @@ def propose_spans(
     bounds = gapped[["start", "gap_start", "gap_end", "end"]][order]
     is_new = np.ones(len(order), bool)
     is_new[1:] = bounds[1:] != bounds[:-1]
-    spans = np.concatenate([whole, trimmed, gapped[order[is_new]]])
+    spans = joined([whole, trimmed, gapped[order[is_new]]])
     is_item = np.zeros(len(spans), bool)
     is_item[first_item : first_item + len(items)] = True
     return spans, is_item
@@ -59,9 +60,9 @@ def _unseen(spans: Records, seen: Records) -> Records:
     """Of each span that is not among those seen, the likeliest."""
     if not len(spans):
         return spans
-    both = np.concatenate([seen, spans[np.argsort(-spans["probability"], kind="stable")]])
+    both = joined([seen, spans.take(np.argsort(-spans["probability"], kind="stable"))])
     firsts = np.unique(both["start"].astype(np.int64) << 32 | both["end"], return_index=True)[1]
-    unseen: Records = both[firsts[firsts >= len(seen)]]
+    unseen: Records = both.take(firsts[firsts >= len(seen)])
     return unseen
 
 
@@ -164,7 +165,7 @@ def _put(arrays: Tokens, bounds: tuple[int, int, int, int], spans: Records, coun
     return count + 1
 
 
-@step
+@tiny_step
 def _partners(
     arrays: Tokens,
     lexicons: Lexicons,
@@ -223,7 +224,7 @@ def _gapped_spans(
         if span["probability"] < limits.least_anchor_probability or span["gap_start"] < span["end"]:
             continue
         if count + room > len(spans):
-            spans = np.concatenate((spans, spans))
+            spans = grown(spans, 0)
         start, end = span["start"], span["end"]
         for size in range(1, min(end - start, limits.longest_piece + 1) + 1):
             for way in (1, -1):

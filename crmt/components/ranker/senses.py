@@ -114,10 +114,10 @@ class SenseCheck:
         """The candidates' features up to the counts, and the keys of those."""
         if self.checksum not in batch.subjects:
             batch.subjects[self.checksum] = Subjects(batch, self.vectors)
-        subjects, candidates = batch.subjects[self.checksum], pool.candidates[numbers]
+        subjects, candidates = batch.subjects[self.checksum], pool.candidates.take(numbers)
         concepts, places = np.unique(candidates["concept"], return_inverse=True)
         labels, glosses = map(np.array, zip(*self._glosses_of(index, concepts), strict=True))
-        spans, features = pool.spans[candidates["span"]], pool.features[numbers]
+        spans, features = pool.spans.take(candidates["span"]), pool.features.take(numbers)
         cosines = _compare(
             batch.arrays,
             spans,
@@ -187,7 +187,7 @@ _VECTORS: dict[str, Table] = {}
 
 def may_be_everyday(pool: CandidatePool, numbers: Ints) -> Ints:
     """All but the candidates that are a rare word's name, or that the text itself defines."""
-    features = pool.features[numbers]
+    features = pool.features.take(numbers)
     is_word = (features["name_is_lower"] > 0) & (features["first_case"] == LOWER)
     is_rare = (features["frequency"] == 0) & (is_word | (features["letters"] > _LONGEST_SYMBOL))
     is_defined = (features["role"] == SHORT) & (features["name_fit"] == CASED)

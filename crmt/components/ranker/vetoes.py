@@ -75,7 +75,7 @@ class Suspects:
 
         Genes are named after other things, so "retinoblastoma (Rb)" may still be one.
         """
-        forms, features = self.batch.forms[self.starts], self.features
+        forms, features = self.batch.forms.take(self.starts), self.features
         is_short = (forms["role"] == SHORT) & (self.ends <= forms["end"])
         if self.limits.symbols:
             is_acronym = (features["first_case"] == UPPER) & (forms["end"] - self.starts == 1)
@@ -130,7 +130,7 @@ class Suspects:
         is_name: Mask = (
             self.is_one_word & self.is_new & (self.features["first_case"] == CAPITALISED)
         )
-        tokens, cited = self.batch.tokens[self.starts], set()
+        tokens, cited = self._token(self.starts), set()
         names = tokens[is_name][["document", "word", "end"]].tolist()
         for document, word, end in names:
             if _CITATION.match(self.batch.text, end):
@@ -176,7 +176,7 @@ class Suspects:
     def other_alphabet(self) -> Mask:
         """A symbol's "β" may be written "B", but a "β-cell" is no B cell while it is another."""
         is_other: Mask = (self.features["words"] == 2) & (self.candidates["fit"] >= STEMS)
-        word = self.batch.words[self._token(self.starts)["word"]]
+        word = self.batch.words.take(self._token(self.starts)["word"])
         is_other &= (word["length"] == 1) | (word["folded"] != word["loose"])
         rows = np.flatnonzero(is_other)
         first, last = (self._token(at[rows])["word"] for at in (self.starts, self.ends - 1))
