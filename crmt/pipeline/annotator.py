@@ -21,6 +21,7 @@ from crmt.model.manifest import SetEntry, read_manifest
 from crmt.ontology.finding import Finder
 from crmt.ontology.index import Concept, Index
 from crmt.ontology.memory import remembered_concepts
+from crmt.pipeline.allocator import keep_freed_memory
 from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.pipeline.explain import Blocked, Explanation, weigh, with_overrides
 from crmt.pipeline.finish import Finish, MappingsSource, MinScore, OverridesSource, scores_by_set
@@ -177,6 +178,7 @@ class Annotator:
     def annotate_table(self, texts: Sequence[str]) -> pa.Table:
         """The mentions as an Arrow table, whose `document` column counts into `texts`."""
         _require_several(texts, "annotate_table")
+        keep_freed_memory()
         groups = batches(windows(texts), lambda window: len(window.text))
         tables = [self._annotate_windows(group) for group in groups]
         return pa.concat_tables(tables) if tables else self.schema.empty_table()
