@@ -288,10 +288,10 @@ def test_own_shards_with_named_columns(tmp_path, out):
 def test_a_real_update_file_gives_what_annotate_gives(real_data, tmp_path, out):
     file = real_data / "pubmed" / "pubmed21n1298.xml.gz"
     assert ingest(file, to=tmp_path / "shards")["records"] == 20_788 + 20
-    report = batch(tmp_path / "shards", out)
+    report = batch(tmp_path / "shards", out, sets="CL,PR")
     # Five PMIDs have a second version.
     counted = [report[key] for key in ("documents_annotated", "repeats", "deletions")]
     assert counted == [20_788, 0, 20]
-    expected = crmt.load().annotate_many(read_documents(file))
+    expected = crmt.load(sets="CL,PR").annotate_many(read_documents(file))
     for exported, annotated in zip(CurrentView(out).documents(), expected, strict=True):
         assert exported == annotated
