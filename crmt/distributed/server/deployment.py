@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from ray import serve
 
 from crmt.distributed.resources import Needs
-from crmt.distributed.runtime import connect, environment, is_private
+from crmt.distributed.runtime import connect, is_private
 from crmt.distributed.server.app import create_app
 from crmt.distributed.server.guard import token_digest
 from crmt.distributed.server.service import REQUESTS_PER_REPLICA, ModelChoice, Service
@@ -22,11 +22,6 @@ from crmt.errors import CrmtError
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_CHECKS = 0.5
-# Each spares a request a hand-over between threads. Only a Ray that is started here sees them.
-_SERVE_SETTINGS = {
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
-}
 
 
 class Replica:
@@ -67,11 +62,7 @@ def running_server(
         graceful_shutdown_wait_loop_s=0.2,
         max_constructor_retry_count=3,
     )
-    with (
-        environment(_SERVE_SETTINGS),
-        connect(address, cpus=replicas),
-        _ray_serve(host, port, timeout),
-    ):
+    with connect(address, cpus=replicas), _ray_serve(host, port, timeout):
         needs = network_worker(replicas, gpus) if is_neural else Needs()
         application = deployment.options(ray_actor_options=needs.options()).bind(
             model, token_digest(token) if token else None, max_bytes
