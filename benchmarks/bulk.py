@@ -82,9 +82,10 @@ def compare_with_engine(shards: Path, model: str) -> None:
 
     from crmt import load
 
-    annotator = load(model)
-    annotator.annotate("Compile the kernels.")
+    crmt("annotate", "--model", model, "--text", "Compile the kernels.")
     worker = batch(shards, model, 1)["steady_documents_per_second"]
+    annotator = load(model)
+    annotator.annotate("Load the kernels.")
     records = pq.read_table(next(shards.glob("*.parquet"))).to_pydict()
     texts = [
         text for text, gone in zip(records["text"], records["deleted"], strict=True) if not gone
