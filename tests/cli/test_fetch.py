@@ -4,13 +4,15 @@ import http.server
 import io
 import tarfile
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from crmt import CrmtError
+from crmt import CrmtError, load
 from crmt.corpora.corpus import open_corpus
+from crmt.corpora.downloads import vocabulary_downloads
 from crmt.ontology.reading import read_ontology
 from crmt.storage import download
 from crmt.storage.sources import fetch_craft, fetch_ontology, fetch_pubmed
@@ -244,3 +246,48 @@ def test_a_listing_with_gaps_is_not_complete(server, tmp_path):
     with pytest.raises(CrmtError, match="does not list 2 of the files, from pubmed26n0002"):
         fetch_pubmed(tmp_path, base_url=server.url)
     assert len(contents(tmp_path / "pubmed26")) == 2
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+def test_general_files_are_found_by_name_and_the_missing_are_listed(server, run_crmt, tmp_path):
+    splits = {f"Any/Depth/{split}.PUBTATOR": split for split in ("train", "dev", "test")}
+    server.files |= {
+        "/BIORED.zip": zipped(splits),
+        "/CDR_Data.zip": zipped({"CDR_TestSet.PubTator.txt": "test"}),
+        "/hp.obo": b"format-version: 1.2\n",
+        "/taxdump.tar.gz": b"<!DOCTYPE html><html>Please log in</html>",
+    }
+    command = "fetch", "general", "-o", tmp_path, "--base-url", server.url
+    message = run_crmt(*command, status=2).stderr
+    assert (tmp_path / "general/corpora/biored/Dev.PubTator").read_text() == "dev"
+    assert "the archive has no CDR_TrainingSet.PubTator.txt" in message
+    assert "taxdump.tar.gz: the server sent a web page" in message
+    assert contents(tmp_path / "general" / "vocabularies") == ["hp.obo"]
+
+    server.requested.clear()
+    run_crmt(*command, status=2)
+    assert "/CDR_Data.zip" in server.requested
+    assert {"/BIORED.zip", "/hp.obo"}.isdisjoint(server.requested)
+
+
+def test_build_says_what_it_downloads_and_does_so_once(server, run_crmt, tmp_path):
+    server.files["/cl.obo"] = toy_corpus.obo_text([("CL:0000540", "neuron", None, [])]).encode()
+    command = "build", "-o", tmp_path / "full", "--sets", "CL", "--base-url", server.url
+    assert f"{server.url}/cl.obo" in run_crmt(*command).stderr
+    assert "downloading" not in run_crmt(*command).stderr
+    assert server.requested.count("/cl.obo") == 1
+    assert load(tmp_path / "full").concept("CL:0000540").label == "neuron"
+
+
+def test_a_species_adds_its_genes_to_the_eight_usual_ones():
+    names = [each.name for each in vocabulary_downloads(["*/*.gene_info.gz"], ["sus scrofa"])]
+    assert (len(names), names[-1]) == (9, "Sus_scrofa.gene_info.gz")
+    with pytest.raises(CrmtError, match="Latin name"):
+        vocabulary_downloads(["*/*.gene_info.gz"], ["pig"])

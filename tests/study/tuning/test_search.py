@@ -18,6 +18,7 @@ from crmt.study.tuning.space import Space, read_space
 from crmt.study.tuning.trials import Outcome
 from crmt.training.train import train
 from tests.toy_corpus import CL_TERMS, TEST_IDS, TRAINING_IDS, obo_text, toy_article
+from tests.toy_general import write_toy_general
 
 
 def crf_space(**changes):
@@ -221,3 +222,10 @@ def test_a_bilstm_trial_that_may_be_stopped_is_scored_after_each_epoch(
     space = Space(recipe=read_space("bilstm").recipe, vary={"detector.epochs": [epochs]}, **fields)
     run(space, toy_craft, tmp_path, watch)
     assert seen == [("stopped", [1]), ("stopped", [1, 2]), ("finished", [1, 2, 3])]
+
+
+def test_a_set_of_several_corpora_is_tuned(tmp_path):
+    description = write_toy_general(tmp_path)
+    winners = run(crf_space(), description, tmp_path / "out", sets=("DISEASE",))
+    assert read_recipe(str(tmp_path / "out" / "DISEASE" / "best.yaml")).detector.l1 < 1000
+    assert list(winners) == ["DISEASE"]
