@@ -108,7 +108,7 @@ class Reviser:
             ]
             is_ruled = pc.or_(is_ruled, pc.is_in(mentions["text"], pa.array(ruled, pa.string())))
             for group in batches(windows(texts), lambda window: len(window.text)):
-                batch = Batch([window.text for window in group])
+                batch = Batch([window.text for window in group], mended=False)
                 found = batch.tokens["document"][wordings.find(batch)["start"]]
                 touched[[group[each].document for each in found]] = True
         return touched | np.isin(places, mentions["document"].filter(is_ruled).to_numpy())

@@ -26,7 +26,11 @@ class StoredPart:
     def record(self, name: str) -> dict[str, Any]:
         path = self.folder / f"{name}.json"
         stored = json.loads(path.read_bytes()) if path.is_file() else {}
-        return {**self.implied.get(name, {}), **stored}
+        record = {**self.implied.get(name, {}), **stored}
+        for key, implied in self.implied.get(name, {}).items():
+            if isinstance(implied, Mapping):
+                record[key] = {**implied, **record[key]}
+        return record
 
     def require(self, needed: Iterable[str], known: Container[str]) -> None:
         """Refuse a part that was trained with a feature or constant that this release lacks."""

@@ -1,6 +1,6 @@
 # The general sets and their corpora, as `crmt fetch general` lays them out.
 # docs/corpora.md explains the keys, and starter/README.md credits the sources.
-# These corpora span PubMed, so their rankers need no `senses` and no `unseen_floor`.
+# These corpora span PubMed, so no ranker needs `senses`, and only the smallest an `unseen_floor`.
 sets:
   CHEMICAL:
     vocabulary: vocabularies/CTD_chemicals.tsv.gz

@@ -14,7 +14,7 @@ from crmt.jit.hashing import key_of
 from crmt.jit.tables import Table, entries_under, make_table, read_only
 from crmt.jit.types import Ints, Keys, Records
 from crmt.ontology import lexicon
-from crmt.ontology.names import QUALIFIED, are_capitalised, names_of
+from crmt.ontology.names import QUALIFIED, are_capitalised, names_of, plurals_of
 from crmt.ontology.selection import Selection
 from crmt.ontology.terms import Ontology
 from crmt.ontology.variants import name_variants
@@ -152,6 +152,9 @@ def tabulate(ontology: Ontology, rules: Selection) -> tuple[pa.RecordBatch, list
         for text, scope in names_of(term, capitalised=capitalised):
             texts.append(text)
             names.extend((number, scope))
+    for position, plural in plurals_of(texts):
+        texts.append(plural)
+        names.extend((names[2 * position], min(names[2 * position + 1], lexicon.EXACT)))
     if rules.variants or (rules.adaptive and len(texts) <= _MOST_VARIED_NAMES):
         for number, text in name_variants(list(zip(names[::2], texts, strict=True))):
             texts.append(text)

@@ -1,11 +1,12 @@
 """The names that a text may use for a term."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from crmt.ontology import lexicon
 from crmt.ontology.terms import Term
+from crmt.text.mending import mend
 
 QUALIFIED = re.compile(r"(.{3,}) \([^()]+\)")
 _BINOMIAL = re.compile(r"([A-Z])[a-z]{3,} ([a-z]{3,})")
@@ -34,6 +35,11 @@ _PLURALS = {
     "ix": "ices",
 }
 _SINGULAR = re.compile(rf"(?:{'|'.join(_PLURALS)})$")
+# An element's "plural" is its oxide or its namesake: alumina, India.
+_ELEMENT = re.compile(
+    r"(?:alumin|americ|beryll|californ|cer|chrom|franc|gall|german|hafn|ind|lanthan|lith|magnes"
+    r"|niob|platin|polon|ruthen|samar|scand|stront|tantal|thor|titan|uran|vanad|yttr|zircon)i?um"
+)
 _SHORTEST_SINGULAR = 4
 _SAMPLED = 50_000
 
@@ -43,10 +49,19 @@ def names_of(term: Term, *, capitalised: bool) -> Iterator[tuple[str, int]]:
     for text, scope in _stated(term):
         text = _CAPITAL.sub(_lower, text) if capitalised else text
         yield text, scope
-        if text.islower() and (plural := _plural(text)):
-            yield plural, min(scope, lexicon.EXACT)
+        if not text.isascii() and (mended := mend(text)) != text and "†" not in mended:
+            yield mended, scope
     if not capitalised and (binomial := _BINOMIAL.fullmatch(term.name)):
         yield f"{binomial[1]}. {binomial[2]}", lexicon.DERIVED
+
+
+def plurals_of(names: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The Latin and Greek plurals that are no names yet, each after its singular's position."""
+    plurals = [
+        (n, own) for n, name in enumerate(names) if name.islower() and (own := _plural(name))
+    ]
+    taken = {plural for _, plural in plurals}.intersection(map(str.lower, names))
+    return (each for each in plurals if each[1] not in taken)
 
 
 def are_capitalised(terms: Collection[Term]) -> bool:
@@ -73,7 +88,8 @@ def _stated(term: Term) -> Iterator[tuple[str, int]]:
 
 def _plural(name: str) -> str:
     word = name.rpartition(" ")[2]
-    ending = _SINGULAR.search(word) if len(word) >= _SHORTEST_SINGULAR else None
+    is_countable = len(word) >= _SHORTEST_SINGULAR and not _ELEMENT.fullmatch(word)
+    ending = _SINGULAR.search(word) if is_countable else None
     return name.removesuffix(ending[0]) + _PLURALS[ending[0]] if ending else ""
 
 

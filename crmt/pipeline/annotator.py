@@ -266,7 +266,7 @@ class Annotator:
             raise CrmtError(f"{set_name} has no linker: its recipe tags spans and ids together.")
         linker, answers = recogniser.tagger.linker, []
         for group in batches(documents, lambda document: len(document.text)):
-            batch = Batch([document.text for document in group])
+            batch = Batch([document.text for document in group], mended=self._mends)
             spans, mentions = mention_spans(batch, group)
             ids = linker.identify(batch, spans, recogniser.index, recogniser.lexicons)
             answers += list(zip(mentions, ids, strict=True))

@@ -12,6 +12,7 @@ from crmt.jit.tables import Table, find, make_table
 from crmt.jit.types import Ints, Key, Records
 from crmt.text import spelling
 from crmt.text.batch import Batch
+from crmt.text.mending import mend
 from crmt.text.phrases import add_word, empty_phrase
 from crmt.text.tokens import GLUED, Tokens, tokenise
 from crmt.text.words import STOP
@@ -59,7 +60,7 @@ class Wordings:
         self._numbers: dict[str, int] = {}
         self.numbers = [self._add(text, number) for number, text in enumerate(texts)]
         """Each text's number: the position of its first variant."""
-        self._table = make_table(_phrase_keys(tokenise(texts).arrays))
+        self._table = make_table(_phrase_keys(tokenise([*{*texts, *map(mend, texts)}]).arrays))
         self.number_of = lru_cache(_REMEMBERED)(self._number_of)
 
     def _add(self, text: str, position: int) -> int:
@@ -76,6 +77,12 @@ class Wordings:
     def find(self, batch: Batch) -> Records:
         """A MATCH record for each run of whole words that spells a wording. They may overlap."""
         found = _search(batch.arrays, self._table)
+        if batch.mended and len(found):
+            # A deletion's Δ has been mended into a sign, which no match takes in.
+            after = batch.tokens["end"][found["end"] - 1].tolist()
+            deletions = found[[batch.text[at : at + 1] in ("Δ", "∆") for at in after]]
+            deletions["end"] += 1
+            found = np.concatenate([found, deletions])
         starts, ends = batch.tokens["start"][found["start"]], batch.tokens["end"][found["end"] - 1]
         text, number_of = batch.text, self.number_of
         bounds = zip(starts.tolist(), ends.tolist(), strict=True)

@@ -12,16 +12,23 @@ from crmt.jit.types import Ints, Keys, Mask, Records
 from crmt.text.abbreviations import find_abbreviations
 from crmt.text.mending import mend
 from crmt.text.runs import find_runs
-from crmt.text.tokens import tokenise
+from crmt.text.tokens import NEW_PARAGRAPH, tokenise
+from crmt.text.words import UNCASED
 
 # Another set's mention: its tokens, and the key of its id.
 MARK = np.dtype([("start", "i4"), ("end", "i4"), ("concept", "u8"), ("score", "f4")])
+NEIGHBOUR = np.dtype(
+    [("word", "i4"), ("kind", "i1"), ("gap", "u1"), ("case", "u1"), ("length", "i4")]
+)
+NO_TOKEN = 99
+"""The kind of a neighbour that lies outside the sentence."""
 
 
 class Batch:
     def __init__(self, texts: Sequence[str], *, mended: bool = True) -> None:
         tokenised = tokenise([mend(text) for text in texts] if mended else texts)
         self.text = "\n".join(texts)
+        self.mended, self._as_read = mended, tokenised.text
         self.offsets = tokenised.offsets
         self.arrays = tokenised.arrays
         self.tokens = tokenised.arrays.tokens
@@ -43,10 +50,24 @@ class Batch:
         first = np.searchsorted(ends, offset + span[0], side="right")
         return int(first), int(np.searchsorted(starts, offset + span[1]))
 
+    def beside(self, positions: Ints, offset: int) -> Records:
+        """A NEIGHBOUR record for the token at this offset from each; blank outside its sentence."""
+        others = positions.astype(np.int64) + offset
+        tokens = self.tokens.take(others, mode="clip")
+        is_near = tokens["sentence"] == self.tokens["sentence"][positions]
+        is_near &= (others >= 0) & (others < len(self.tokens))
+        neighbours = np.empty(len(tokens), NEIGHBOUR)
+        for field in ("word", "kind", "gap"):
+            neighbours[field] = tokens[field]
+        for field in ("case", "length"):
+            neighbours[field] = self.words[field][tokens["word"]]
+        neighbours[~is_near] = (0, NO_TOKEN, NEW_PARAGRAPH, UNCASED, 0)
+        return neighbours
+
     def distinct_words(self) -> list[str]:
-        """As they are written, in the order of `words`."""
+        """As they are read, in the order of `words`."""
         firsts = self.tokens[np.unique(self.tokens["word"], return_index=True)[1]]
-        return [self.text[start:end] for start, end in firsts[["start", "end"]].tolist()]
+        return [self._as_read[start:end] for start, end in firsts[["start", "end"]].tolist()]
 
     def uses(self, documents: Ints, stems: Ints) -> Mask:
         """Whether each document has a word with the stem beside it (its low 32 bits)."""

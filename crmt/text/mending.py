@@ -7,7 +7,8 @@ _SOFT_HYPHEN = "\u00ad"
 _PHONETIC = str.maketrans("ɑꞵɣɛĸ", "αβγεκ")
 _CYRILLIC = str.maketrans("АВЕКМНОРСТХаеорсухіјк", "ABEKMHOPCTXaeopcyxijκ")
 _FAULT = re.compile(r"[ɑꞵɣɛĸΔ∆А-ј]|-\r?\n")
-_MIXED_WORD = re.compile(r"\b(?=[\w-]*[A-Za-z0-9])[\w-]*[А-ј][\w-]*")
+_WORD = re.compile(r"\w+")
+_LATIN, _HAS_CYRILLIC = re.compile(r"[A-Za-z]"), re.compile(r"[А-ј]")
 # "Rad51Δ" is a deletion of Rad51, but "ΔNp63" and "PKCδ" are names.
 _DELETION = re.compile(r"(?<=[A-Za-z0-9])[Δ∆](?![\w])")
 _SPLIT_WORD = re.compile(r"(?<=[A-Za-z][a-z])-\r?\n[ \t]*(?=([a-z]{2,}))")
@@ -18,8 +19,15 @@ _COMPOUND_END = re.compile(r"[a-z]{4,}(?:ed|ing|ent|ive|ific)|like|free|rich|typ
 def mend(text: str) -> str:
     if (text.isascii() and "-\n" not in text and "-\r" not in text) or not _FAULT.search(text):
         return text
-    text = _MIXED_WORD.sub(lambda word: word[0].translate(_CYRILLIC), text.translate(_PHONETIC))
+    text = text.translate(_PHONETIC)
+    if _HAS_CYRILLIC.search(text):
+        text = _WORD.sub(_in_latin, text)
     return _SPLIT_WORD.sub(_joined, _DELETION.sub("†", text))
+
+
+def _in_latin(word: re.Match[str]) -> str:
+    """A word that is all in Cyrillic is left so."""
+    return word[0].translate(_CYRILLIC) if _LATIN.search(word[0]) else word[0]
 
 
 def _joined(hyphen: re.Match[str]) -> str:

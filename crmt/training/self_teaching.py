@@ -110,6 +110,6 @@ def _with(index: Index, names: dict[int, set[str]]) -> Index:
 def _without(index: Index, names: list[str]) -> Index:
     keys = [key for name in names for distance, key in lexicon.search_keys(name) if distance < 2]
     entries = index.names.entries
-    return replace(
-        index, names=sorted_table(entries[~np.isin(entries["key"], np.array(keys, "u8"))])
-    )
+    # That "CAT" means something else says nothing of "cat".
+    is_dropped = np.isin(entries["key"], np.array(keys, "u8")) & ~entries["is_lower"]
+    return replace(index, names=sorted_table(entries[~is_dropped]))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from crmt.components.context import TrainingContext
+from crmt.components.ranker.settings import RankerSettings
 from crmt.components.training_set import TrainingSet
 from crmt.components.transformer.runs import join_folds
 from crmt.corpora.corpus import Corpus
@@ -21,6 +22,7 @@ from crmt.ontology.index import Index
 from crmt.ontology.memory import remembered_concepts
 from crmt.pipeline.recogniser import Recogniser
 from crmt.recipes.recipe import Recipe
+from crmt.sets import SetRules
 from crmt.training.parts import pack_learned, pack_ontology
 
 
@@ -55,6 +57,13 @@ class SetTraining:
     def recipe_of(self, name: str) -> Recipe:
         return self.recipe.with_defaults(self.corpus.rules(name).settings)
 
+    def rules_of(self, name: str) -> SetRules:
+        """With an encoder, sets that waited for each other could not share it. So there, and in
+        recipes that have no use for other sets' mentions, only genes read any."""
+        rules, linker = self.corpus.rules(name), self.recipe.linker
+        can_read = isinstance(linker, RankerSettings) and not self.recipe.encoder
+        return rules if can_read or rules.species else rules.model_copy(update={"reads": ()})
+
     def __call__(self, name: str) -> Trained:
         started, cpu_started = time.monotonic(), time.process_time()
         documents = self.corpus.documents(name, self.ids)
@@ -63,7 +72,7 @@ class SetTraining:
         recogniser = self.fit(name, documents, index)
         ids = [document.id for document in documents]
         learned_part, learned = pack_learned(name, recogniser, self.recipe_of(name), ids)
-        learned_part.reads = self.corpus.rules(name).reads
+        learned_part.reads = self.rules_of(name).reads
         if self.trained_concepts_only:
             index = only_concepts(index, remembered_concepts(recogniser.lexicons.memory, index))
         ontology_part, indexed = pack_ontology(name, index, release, vocabulary.selection)
@@ -76,7 +85,7 @@ class SetTraining:
 
     def fit(self, name: str, documents: Sequence[Document], index: Index) -> Recogniser:
         require_annotations(name, documents)
-        rules = self.corpus.rules(name)
+        rules = self.rules_of(name)
         if rules.other_release and not rules.species:
             documents = with_current_ids(documents, index)
         data = TrainingSet.of(name, documents, index)

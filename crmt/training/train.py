@@ -57,7 +57,7 @@ def train(
     failure = None
     with updating(model) as update:
         try:
-            for wave in _waves(corpus, sets, update):
+            for wave in _waves(training, sets, update):
                 costs += _train_wave(training, wave, update, executor or Loop())
         except BaseException as error:
             failure = error
@@ -68,16 +68,17 @@ def train(
     return costs
 
 
-def _waves(corpus: Corpus, sets: Sequence[str], update: ModelUpdate) -> Iterator[list[str]]:
+def _waves(training: SetTraining, sets: Sequence[str], update: ModelUpdate) -> Iterator[list[str]]:
     """The sets in groups, each after those that it reads.
 
     Genes cannot do without species, so what they read is added where the model lacks it.
     """
-    needed = {read for s in sets if corpus.rules(s).species for read in corpus.rules(s).reads}
+    corpus, rules = training.corpus, training.rules_of
+    needed = {read for name in sets if rules(name).species for read in rules(name).reads}
     due = {*sets, *(name for name in needed if name in corpus.sets and not update.entry(name))}
-    names = in_reading_order(sets, {name: corpus.rules(name).reads for name in due})
+    names = in_reading_order(sets, {name: rules(name).reads for name in due})
     while names:
-        wave = [name for name in names if set(names).isdisjoint(corpus.rules(name).reads)]
+        wave = [name for name in names if set(names).isdisjoint(rules(name).reads)]
         names = [name for name in names if name not in wave]
         yield wave
 
@@ -98,7 +99,7 @@ def _train_wave(
     due = sorted(set(names) - set(current), key=lambda name: (-corpus.vocabulary(name).size, name))
     for name in due:
         _warn_of_loss(name, update.entry(name), len(gold[name]))
-    marks = {name: read_marks(corpus.rules(name).reads, gold[name], update) for name in due}
+    marks = {name: read_marks(training.rules_of(name).reads, gold[name], update) for name in due}
     trained = _train_sets(replace(training, marks=marks), gold, due, executor)
     for number, (entry, parts, cost) in enumerate(trained, start=1):
         entry.fingerprint = fingerprints[cost.name]
@@ -158,7 +159,7 @@ def _fingerprints(training: SetTraining, gold: Gold, update: ModelUpdate) -> dic
     fingerprints = {}
     for name, documents in gold.items():
         require_annotations(name, documents)
-        vocabulary, rules = corpus.vocabulary(name), corpus.rules(name)
+        vocabulary, rules = corpus.vocabulary(name), training.rules_of(name)
         read = [entry.parts for other in rules.reads if (entry := update.entry(other))]
         fingerprints[name] = fingerprint(
             (__version__, recipe, recipe.file_stamps(), encoders.get(name)),

@@ -44,7 +44,10 @@ def found(text, *concepts, symbols=False, doubted=(), rival=None, rules=True, fl
     is_doubted = np.array([text[a:b] in doubted for a, b in bounds], bool)
     is_doubted |= (pool.candidates["fit"] < STEMS) | (own["gap_start"] < own["end"])
     scores = np.where(is_doubted, 0.1, 0.9) + pool.features["words"] / 1000
-    chosen = Ranker(None, None, None, setup).choose(batch, index, pool, scores, 0.3).chosen()
+    ranker = Ranker(None, None, None, setup)
+    chosen = ranker.choose(
+        batch, pool, ranker.revise(batch, index, pool, scores, 0.3), 0.3
+    ).chosen()
     table, _ = mention_table(batch, {"X": (index, chosen)}, [Window(0, 0, text)])
     return list(zip(table["text"].to_pylist(), table["label"].to_pylist(), strict=True))
 
@@ -85,6 +88,15 @@ def test_a_chance_match_is_ruled_out(text, concept, symbols):
 )
 def test_a_real_mention_is_not(text, concept, symbols, mention):
     assert [text for text, _ in found(text, concept, symbols=symbols)] == [mention]
+
+
+def test_a_definition_does_not_bring_back_a_piece_of_a_longer_name():
+    text = "Middle East respiratory syndrome (MERS) is caused by MERS-CoV."
+    assert [text for text, _ in found(text, "Middle East respiratory syndrome")][1:] == ["MERS"]
+
+
+def test_a_suspended_hyphen_starts_no_longer_name():
+    assert found("Both TNF-, and LPS-induced death.", "TNF", symbols=True) == [("TNF", "TNF")]
 
 
 def test_two_joined_symbols_both_count():

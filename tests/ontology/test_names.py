@@ -1,6 +1,6 @@
 import pytest
 
-from crmt.ontology.names import are_capitalised, names_of
+from crmt.ontology.names import are_capitalised, names_of, plurals_of
 from crmt.ontology.terms import Synonym, Term
 
 
@@ -19,7 +19,15 @@ def test_data_and_withdrawn_synonyms_are_no_names():
     [("ovum", "ova"), ("epididymis", "epididymides"), ("spinal ganglion", "spinal ganglia")],
 )
 def test_latin_and_greek_plurals_are_names(singular, plural):
-    assert names(singular) == [singular, plural]
+    assert list(plurals_of(["x", singular])) == [(1, plural)]
+
+
+def test_a_plural_does_not_take_another_things_name():
+    assert list(plurals_of(["zirconium", "basis", "Bases"])) == []
+
+
+def test_a_name_with_a_look_alike_letter_matches_mended_text():
+    assert names("IFN-\u0263") == ["IFN-\u0263", "IFN-γ"]
 
 
 @pytest.mark.parametrize(

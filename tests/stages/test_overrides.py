@@ -63,6 +63,13 @@ def test_link_adds_a_wording_and_changes_a_link(rules):
     assert found(rules(f"link,neuron,{ASTROCYTE},"), "A neuron.") == [("neuron", ASTROCYTE)]
 
 
+@pytest.mark.parametrize("wording", ["rad52Δ", "IFN-\u0263"])
+def test_a_wording_is_found_in_mended_text(wording):
+    batch = Batch([f"Both {wording} cells."])
+    (match,) = Wordings([wording]).find(batch)
+    assert batch.tokens["end"][match["end"] - 1] == len(f"Both {wording}")
+
+
 def test_link_replaces_what_it_covers_and_leaves_a_longer_mention(rules):
     path = rules(f"link,giant neuron,{ASTROCYTE},", f"link,ganglion cell,{NEURON},")
     assert found(path, "Giant neurons and retinal ganglion cells.", "CL") == [

@@ -94,7 +94,7 @@ class Ranker:
         """Each span's best concept, or -1, and its score if the span is certain."""
         certain = spans.copy()
         certain["probability"] = 1
-        pool, scores, _ = self.rank(batch, certain, index, lexicons, min_score=1)
+        pool, scores = self.weigh(batch, certain, index, lexicons)
         # The detected spans come first in the pool.
         own = np.flatnonzero(pool.candidates["span"] < len(spans))
         own = own[np.argsort(-scores[own], kind="stable")]
@@ -113,38 +113,58 @@ class Ranker:
         min_score: float | None,
         extra: ExtraFeatures | None = None,
     ) -> Links:
+        pool, scores = self.weigh(batch, spans, index, lexicons, extra)
+        least = self.calibration.threshold if min_score is None else max(min_score, LEAST_SCORE)
+        # A higher threshold must not change what the rules see.
+        scores = self.revise(batch, index, pool, scores, min(least, self.calibration.threshold))
+        return self.choose(batch, pool, scores, least)
+
+    def weigh(
+        self,
+        batch: Batch,
+        spans: Records,
+        index: Index,
+        lexicons: Lexicons,
+        extra: ExtraFeatures | None = None,
+    ) -> tuple[CandidatePool, Floats]:
+        """The candidates, and the trees' scores."""
         pool = gather_candidates(batch, spans, index, lexicons, self.setup)
         enter_counts(read_counts(self.counts, pool.count_keys), pool, self.setup.limits)
         pool = pool._replace(extra_features=extra(pool) if extra else None)
-        scores = self.calibration.scores(self.forests.sums(pool.rows))
-        least = self.calibration.threshold if min_score is None else max(min_score, LEAST_SCORE)
-        return self.choose(batch, index, pool, scores, least)
+        return pool, self.calibration.scores(self.forests.sums(pool.rows))
 
-    def choose(
+    def revise(
         self, batch: Batch, index: Index, pool: CandidatePool, scores: Floats, least: float
-    ) -> Links:
-        """The mentions, once the rules of language have revised the trees' scores."""
-        limits, spans, candidates = self.setup.limits, pool.spans, pool.candidates
+    ) -> Floats:
+        """The scores after the rules of language. Only those from `least` up are doubted."""
+        limits, vetoes = self.setup.limits, self.setup.vetoes
+        spans, candidates = pool.spans, pool.candidates
         if limits.name_floor:
             traits = index.traits.take(candidates["concept"])
             roots = (traits["parent"] < 0) & traits["has_children"]
             scores = trust_names(candidates, pool.features, roots, scores, limits.name_floor)
         if floor := limits.unseen_floor:
-            symbols = bool(self.setup.vetoes and self.setup.vetoes.symbols)
-            own = spans.take(candidates["span"])
+            symbols, own = bool(vetoes and vetoes.symbols), spans.take(candidates["span"])
             unseen = unseen_names(batch, own, pool.features, symbols=symbols)
             scores[unseen] = (floor + (1 - floor) * scores[unseen]).round(4)
-        if self.setup.vetoes:
+        if vetoes:
             likely = np.flatnonzero(scores >= least)
-            scores[likely[pool.suspects(batch, index, self.setup.vetoes, likely).ruled_out()]] = 0
+            scores[likely[pool.suspects(batch, index, vetoes, likely).ruled_out()]] = 0
         if self.senses:
             self.senses(batch, index, pool, np.flatnonzero(scores >= least), scores)
+        was_unlikely = scores < least
         if limits.follows_definitions:
             sure = limits.sure_long_form
             follow_definitions(batch.arrays, batch.forms, spans, candidates, scores, sure)
             follow_full_names(batch.tokens, spans, candidates, scores)
         if limits.follows_lists:
             follow_lists(batch.arrays, spans, candidates, scores)
+        if vetoes and len(raised := np.flatnonzero(was_unlikely & (scores >= least))):
+            scores[raised[pool.suspects(batch, index, vetoes, raised).miswritten()]] = 0
+        return scores
+
+    def choose(self, batch: Batch, pool: CandidatePool, scores: Floats, least: float) -> Links:
+        limits, spans, candidates = self.setup.limits, pool.spans, pool.candidates
         if limits.nested:
             winners = select_nested(spans, candidates, scores, least)
         else:

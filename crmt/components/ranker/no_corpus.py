@@ -10,7 +10,7 @@ from crmt.jit.tables import Table
 from crmt.jit.types import Floats, Ints, Mask, Records
 from crmt.ontology.lexicon import DERIVED, EXACT
 from crmt.text.abbreviations import SHORT
-from crmt.text.batch import Batch
+from crmt.text.batch import NO_TOKEN, Batch
 from crmt.text.tokens import GLUED
 from crmt.text.words import HYPHEN, LOWER, UPPER
 
@@ -22,15 +22,14 @@ _LEAST_SYMBOL = 4
 
 def describe_words(batch: Batch, spans: Records, names: Table, features: Records) -> None:
     """Fill in what a CRF would know of each span's words."""
-    places = (spans["start"] - 1, spans["end"] - 1, spans["end"])
-    before, last, after = (batch.tokens.take(each, mode="clip") for each in places)
+    last = batch.tokens[spans["end"] - 1]
     uses, endings, _ = familiarity(batch.words, names, MatchLimits()).T
     features["head_endings"], features["head_uses"] = endings[last["word"]], uses[last["word"]]
     for side, token, own, counts in (
-        ("before", before, "uses_before", uses),
-        ("after", after, "endings_after", endings),
+        ("before", batch.beside(spans["start"], -1), "uses_before", uses),
+        ("after", batch.beside(spans["end"] - 1, 1), "endings_after", endings),
     ):
-        is_near = (token["sentence"] == last["sentence"]) & (token["start"] != last["start"])
+        is_near = token["kind"] != NO_TOKEN
         features[own] = counts[token["word"]] * is_near
         features[f"kind_{side}"] = np.where(is_near, token["kind"], -1)
     _, firsts, numbers = np.unique(last["word"], return_index=True, return_inverse=True)
@@ -71,8 +70,7 @@ def unseen_names(batch: Batch, spans: Records, features: Records, *, symbols: bo
     has_parts = (own["words"] > 1) & (own["letters"] >= _LEAST_SYMBOL)
     if symbols:
         # A symbol of several parts, or with the "c-" of a proto-oncogene, is no other acronym.
-        prefix, hyphen = (batch.tokens.take(spans["start"] - n, mode="clip") for n in (2, 1))
-        word = batch.words.take(prefix["word"])
+        word, hyphen = (batch.beside(spans["start"], n) for n in (-2, -1))
         has_prefix = (word["length"] == 1) & (word["case"] == LOWER) & (hyphen["gap"] == GLUED)
         has_prefix &= (hyphen["kind"] == HYPHEN) & (own["first_case"] != LOWER)
         is_term = ((has_parts & (is_unknown | is_cased)) | has_prefix) & (own["scope"] >= EXACT)

@@ -18,9 +18,9 @@ from crmt.jit.types import Ints, Key, Mask, Records
 from crmt.ontology.index import Index
 from crmt.ontology.lexicon import EXACT, SPELLED
 from crmt.text.abbreviations import SHORT
-from crmt.text.batch import Batch
+from crmt.text.batch import NO_TOKEN, Batch
 from crmt.text.tokens import GLUED
-from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, LOWER, UPPER, describe_words
+from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, LOWER, NUMBER, UPPER, describe_words
 
 _ADJECTIVE = re.compile(r"(?:al|ic|ar|ary|ous|an|ive|ory|oid|ile|ly)s?$")
 _VERB = re.compile(r"(?:ed|ing|ion|[^l]e|is|ity)s?$")
@@ -68,7 +68,12 @@ class Suspects:
             doubted |= self.common_alias() | self.better_explained()
         is_defined = self.features["other_form_name_fit"] + self.features["other_form_memory_fit"]
         vetoed: Mask = doubted & (is_defined == 0)
-        return vetoed | self.piece() | self.after_non() | self.other_alphabet()
+        return vetoed | self.miswritten()
+
+    def miswritten(self) -> Mask:
+        """Those that no definition can save, since the text there is not the name."""
+        is_other = self.piece() | self.after_non()
+        return is_other if self.limits.symbols else is_other | self.other_alphabet()
 
     def defined_otherwise(self) -> Mask:
         """The long form of "emergency room (ER)" does not even look like a mention.
@@ -87,10 +92,10 @@ class Suspects:
     def plain_word(self) -> Mask:
         """A word is no symbol. Fish and flies have plain words as their genes' symbols."""
         features, case = self.features, self.features["first_case"]
-        before, first, after = (self._token(self.starts + n) for n in (-1, 0, 1))
+        before, after = self.batch.beside(self.starts, -1), self.batch.beside(self.starts, 1)
         # A capital says nothing at the start of a sentence, or in a title.
-        is_due = (before["sentence"] != first["sentence"]) | (self.starts == 0)
-        is_due |= (self._case(before) == CAPITALISED) | (self._case(after) == CAPITALISED)
+        is_due = (before["case"] == CAPITALISED) | (after["case"] == CAPITALISED)
+        is_due |= before["kind"] == NO_TOKEN
         is_plain = (case == LOWER) | ((case == CAPITALISED) & is_due)
         is_short = (case == LOWER) & (features["letters"] <= self.limits.short_symbol)
         mistaken: Mask = (features["name_fit"] > 0) & (features["name_is_lower"] == 0)
@@ -155,22 +160,21 @@ class Suspects:
 
     def piece(self) -> Mask:
         """The name goes on: the "Na" of "NaCl", or the "SARS" of "SARS-CoV-2"."""
-        is_cut = self._letters_meet(self.starts) | self._letters_meet(self.ends)
+        is_cut = self._letters_meet(self.starts, 0) | self._letters_meet(self.ends - 1, 1)
         is_cut &= self.features["letters"] <= self.limits.short_piece
-        last, hyphen, after = (self._token(self.ends + n) for n in (-1, 0, 1))
+        last, hyphen, after = (self.batch.beside(self.ends - 1, n) for n in range(3))
         goes_on = (hyphen["kind"] == HYPHEN) & (hyphen["gap"] == GLUED) & (after["gap"] == GLUED)
-        goes_on &= (self._case(last) == UPPER) | (self._case(last) == CAPITALISED)
-        goes_on &= (self._case(after) != LOWER) & (after["kind"] < HYPHEN)
+        goes_on &= (last["case"] >= CAPITALISED) & (self.features["first_case"] == UPPER)
+        goes_on &= (after["case"] != LOWER) & (after["kind"] <= NUMBER)
         # Two names that are joined, as in "JAK-STAT", both count.
-        goes_on &= ~np.isin(self.ends + 1, self.starts) & self.is_new
-        is_cut |= goes_on & (self.features["first_case"] == UPPER)
+        is_cut |= goes_on & self.is_new & ~np.isin(self.ends + 1, self.starts)
         return is_cut
 
     def after_non(self) -> Mask:
         """It is negated, as the end of "non-small cell lung cancer" is."""
-        first, hyphen, word = (self._token(self.starts - n) for n in range(3))
-        is_non = self.batch.words["folded"][word["word"]] == _folded("non")
-        follows: Mask = is_non & (hyphen["kind"] == HYPHEN) & (first["gap"] == GLUED)
+        first, hyphen, word = (self.batch.beside(self.starts, -n) for n in range(3))
+        follows: Mask = self.batch.words["folded"][word["word"]] == _folded("non")
+        follows &= (word["kind"] == CONTENT) & (hyphen["kind"] == HYPHEN) & (first["gap"] == GLUED)
         return follows
 
     def other_alphabet(self) -> Mask:
@@ -193,11 +197,7 @@ class Suspects:
         return is_everyday
 
     def _token(self, positions: Ints) -> Records:
-        return self.batch.tokens.take(positions, mode="clip")
-
-    def _case(self, tokens: Records) -> Ints:
-        cases: Ints = self.batch.words["case"][tokens["word"]]
-        return cases
+        return self.batch.tokens.take(positions)
 
     def _labels(self, rows: Ints) -> list[str]:
         labels = self.index.concepts["label"].take(self.candidates["concept"][rows])
@@ -207,11 +207,13 @@ class Suspects:
         bounds = self._token(positions)[["start", "end"]].tolist()
         return [self.batch.text[start:end].lower() for start, end in bounds]
 
-    def _letters_meet(self, positions: Ints) -> Mask:
-        meet: Mask = self._token(positions)["gap"] == GLUED
-        for token in (self._token(positions - 1), self._token(positions)):
-            meet &= (token["kind"] == CONTENT) & (self._case(token) >= LOWER)
-        return meet & (positions < len(self.batch.tokens))
+    def _letters_meet(self, positions: Ints, offset: int) -> Mask:
+        """Whether the token at that offset is letters that go on from letters."""
+        before, token = (self.batch.beside(positions, n) for n in (offset - 1, offset))
+        meet: Mask = token["gap"] == GLUED
+        for each in (before, token):
+            meet &= (each["kind"] == CONTENT) & (each["case"] >= LOWER)
+        return meet
 
 
 @kernel

@@ -75,7 +75,7 @@ class InContext:
                 start, context = len(context) + 2, f"{context}\n\n{name}"
             texts.append(context)
             places.append((start, start + len(name)))
-        self.batch = Batch(texts)
+        self.batch = Batch(texts, mended=False)
         tokens = self.batch.tokens
         bounds = np.array(places, np.int64).reshape(-1, 2) + self.batch.offsets[:-1, None]
         starts = tokens["end"].searchsorted(bounds[:, 0], "right")
@@ -89,7 +89,7 @@ class InContext:
         if not isinstance(ranker, Ranker) or not len(numbers):
             return Scores.joined([])
         spans, index = self.spans[numbers], recogniser.index
-        pool, scores, _ = ranker.rank(self.batch, spans, index, recogniser.lexicons, 1)
+        pool, scores = ranker.weigh(self.batch, spans, index, recogniser.lexicons)
         # The given spans come first in the pool.
         is_own = pool.candidates["span"] < len(numbers)
         own = pool.candidates[is_own]

@@ -62,7 +62,8 @@ class JointBiLstm:
         self, batch: Batch, index: Index, lexicons: Lexicons, min_score: float | None
     ) -> LinkedSpans:
         expansion = Expansion.of(batch, enabled=self.settings.abbreviations)
-        expanded = Batch(expansion.texts) if expansion.is_inserted.any() else batch
+        is_expanded = expansion.is_inserted.any()
+        expanded = Batch(expansion.texts, mended=batch.mended) if is_expanded else batch
         keyed = TokenKeys.of(expanded, expansion.is_inserted, self.dictionary, index)
         text = self.vocabulary.encode(keyed, expansion.groups)
         label_concepts = index.numbers_of(self.vocabulary.labels)
