@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,10 +14,10 @@ def map_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """`map` on threads. It reads only one item more than they hold, so that memory stays flat."""
-    if threads <= 1:
-        yield from map(function, items)
-        return
-    pool, waiting = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    # The first may have to compile the kernels, which Ctrl-C could not stop on another thread.
+    items = iter(items)
+    yield from map(function, islice(items, 1 if threads > 1 else None))
+    pool, waiting = ThreadPoolExecutor(max(threads, 1)), deque[Future[Result]]()
     try:
         for item in items:
             waiting.append(pool.submit(function, item))

@@ -9,10 +9,11 @@ from crmt.pipeline.threads import map_ahead
 
 
 def test_items_are_worked_on_together_and_few_are_read_ahead():
-    together, numbers = threading.Barrier(2), count()
+    together, numbers, caller = threading.Barrier(2), count(), threading.current_thread()
 
     def double(number):
-        if number < 2:
+        assert (threading.current_thread() is caller) == (number == 0)
+        if number in (1, 2):
             together.wait(timeout=60)
         return 2 * number
 
