@@ -261,7 +261,7 @@ def _mark_echoes(arrays: Tokens, terms: Ints, codes: Ints) -> None:
 @kernel
 def with_long_names(spans: Records, codes: Ints, probability: float) -> Records:
     """The spans, and among them the long words and phrases that these codes mark as names."""
-    merged = np.empty(len(spans) + np.count_nonzero(codes), SPAN)
+    merged = np.empty(len(spans) + len(codes), SPAN)
     count = taken = 0
     start = -1
     for i in range(len(codes)):
@@ -282,4 +282,7 @@ def with_long_names(spans: Records, codes: Ints, probability: float) -> Records:
             name["gap_start"] = name["gap_end"] = name["end"] = i + 1
             count += 1
         start = -1
-    return np.concatenate((merged[:count], spans[taken:]))
+    for k in range(taken, len(spans)):
+        merged[count] = spans[k]
+        count += 1
+    return merged[:count].copy()
