@@ -13,7 +13,7 @@ from crmt.components.stored import StoredPart
 from crmt.components.training_set import TrainingSet
 from crmt.jit.types import Ints
 from crmt.ontology.index import Index
-from crmt.ontology.memory import Lexicons, load_memory, save_memory
+from crmt.ontology.memory import Dormant, Lexicons, load_memory, save_memory
 from crmt.pipeline.detect_and_link import DetectAndLink
 from crmt.recipes.components import component_class
 from crmt.recipes.recipe import Recipe
@@ -27,6 +27,8 @@ class Recogniser:
     lexicons: Lexicons
     tagger: Tagger
     species: SpeciesStage | None = None
+    dormant: Dormant | None = None
+    """Only between training and saving."""
 
     @classmethod
     def fit(cls, data: TrainingSet, recipe: Recipe, context: TrainingContext) -> Self:
@@ -35,7 +37,8 @@ class Recogniser:
         else:
             tagger = DetectAndLink.fit(data, recipe, context)
         species = SpeciesStage.fit(data, context.seed) if data.rules.species else None
-        return cls(data.index, data.lexicons._replace(cross_fit=False), tagger, species)
+        lexicons = data.lexicons._replace(cross_fit=False)
+        return cls(data.index, lexicons, tagger, species, Dormant.of(data.documents, data.index))
 
     def predict(self, batch: Batch, min_score: float | None = None) -> LinkedSpans:
         found = self.tagger.tag(batch, self.index, self.lexicons, min_score)
@@ -64,8 +67,9 @@ class Recogniser:
         """Save what was learned. The index is a part of its own."""
         save_memory(folder, self.lexicons.memory, self.index)
         self.tagger.save(folder)
-        if self.species:
-            self.species.save(folder)
+        for part in (self.species, self.dormant):
+            if part:
+                part.save(folder)
 
     @classmethod
     def load(cls, part: StoredPart, recipe: Recipe) -> Self:

@@ -7,8 +7,18 @@ import pytest
 
 import crmt
 from crmt.corpora.corpus import open_corpus
+from crmt.document import Document, Mention
 from crmt.executor import Loop
 from crmt.model.manifest import read_manifest
+from crmt.ontology.index import Index
+from crmt.ontology.memory import (
+    Dormant,
+    build_memory,
+    load_memory,
+    remembered_concepts,
+    save_memory,
+)
+from crmt.ontology.terms import Ontology, Term
 from crmt.training.ontologies import add_ontology
 from crmt.training.train import train
 from tests.toy_general import gene_id, write_genes, write_toy_general
@@ -81,3 +91,18 @@ def test_an_interruption_keeps_the_finished_sets(description, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(corpus, tmp_path, sets=corpus.sets, executor=Interrupted())
     assert list(read_manifest(tmp_path).sets) == ["DISEASE"]
+
+
+def test_wordings_of_a_concept_that_the_vocabulary_lacked_wake_when_it_comes(tmp_path):
+    def index_of(*ids):
+        return Index.build(Ontology({each: Term(each, f"name {each}") for each in ids}))
+
+    mentions = (
+        Mention("X", "X:1", "", ((0, 4),), "wool"),
+        Mention("X", "X:2", "", ((5, 9),), "silk"),
+    )
+    documents, small = [Document("1", "wool silk", mentions)], index_of("X:1")
+    save_memory(tmp_path, build_memory(documents, small), small)
+    Dormant.of(documents, small).save(tmp_path)
+    for index, expected in ((small, {"X:1"}), (index_of("X:2", "X:1"), {"X:1", "X:2"})):
+        assert remembered_concepts(load_memory(tmp_path, index), index) == expected
