@@ -1,6 +1,6 @@
 # The general sets and their corpora, as `crmt fetch general` lays them out.
 # docs/corpora.md explains the keys, and starter/README.md credits the sources.
-# These corpora span PubMed, so no ranker needs `senses`, and only the smallest an `unseen_floor`.
+# These corpora span PubMed, so only the set with the smallest needs an `unseen_floor`.
 sets:
   CHEMICAL:
     vocabulary: vocabularies/CTD_chemicals.tsv.gz
@@ -9,7 +9,7 @@ sets:
     other_release: true
     capitalised: true
     settings:
-      ranker: {senses: false, unseen_floor: 0, trees: 200, threshold: 0.34}
+      ranker: {unseen_floor: 0, trees: 200, threshold: 0.34}
   DISEASE:
     vocabulary: vocabularies/CTD_diseases.tsv.gz
     prefixes: [MESH, OMIM]
@@ -18,7 +18,7 @@ sets:
     capitalised: true
     variants: true
     settings:
-      ranker: {senses: false, unseen_floor: 0, trees: 200, threshold: 0.24, second_concept: 0.5}
+      ranker: {unseen_floor: 0, trees: 200, threshold: 0.24, second_concept: 0.5}
   GENE:
     vocabulary: vocabularies/*.gene_info.gz
     prefixes: [NCBIGene]
@@ -42,7 +42,7 @@ sets:
       NCBITaxon:284812: {prefixes: [Sp], also: ["NCBITaxon:4896"]}
       NCBITaxon:39947: {prefixes: [Os], also: ["NCBITaxon:4530"]}
     settings:
-      ranker: {senses: false, unseen_floor: 0, symbols: true, trees: 200, threshold: 0.15, candidates: 200}
+      ranker: {unseen_floor: 0, symbols: true, trees: 200, threshold: 0.15, candidates: 200}
   PHENOTYPE:
     vocabulary: vocabularies/hp.obo*
     prefixes: [HP]
@@ -53,7 +53,6 @@ sets:
       # 22 abstracts can teach only a few features.
       ranker:
         threshold: 0.35
-        senses: false
         nested: true
         every_name: true
         guesses: false
@@ -67,7 +66,7 @@ sets:
     # "other sequences" and "unclassified sequences", which are no organisms.
     excluded_subtrees: ["NCBITaxon:28384", "NCBITaxon:12908"]
     settings:
-      ranker: {senses: false, unseen_floor: 0, threshold: 0.34}
+      ranker: {unseen_floor: 0, threshold: 0.34}
 
 # Where two corpora have one document, the first that annotates a set teaches it.
 corpora:

@@ -8,7 +8,7 @@ _PHONETIC = str.maketrans("ɑꞵɣɛĸ", "αβγεκ")
 _CYRILLIC = str.maketrans("АВЕКМНОРСТХаеорсухіјк", "ABEKMHOPCTXaeopcyxijκ")
 _FAULT = re.compile(r"[ɑꞵɣɛĸΔ∆А-ј]|-\r?\n")
 _WORD = re.compile(r"\w+")
-_LATIN, _HAS_CYRILLIC = re.compile(r"[A-Za-z]"), re.compile(r"[А-ј]")
+_LATIN, _HAS_CYRILLIC = re.compile(r"[A-Za-z0-9]"), re.compile(r"[А-ј]")
 # "Rad51Δ" is a deletion of Rad51, but "ΔNp63" and "PKCδ" are names.
 _DELETION = re.compile(r"(?<=[A-Za-z0-9])[Δ∆](?![\w])")
 _SPLIT_WORD = re.compile(r"(?<=[A-Za-z][a-z])-\r?\n[ \t]*(?=([a-z]{2,}))")

@@ -39,7 +39,7 @@ class SenseExamples(NamedTuple):
     keys: Keys
     labels: Floats
     documents: Ints
-    """Numbers in the batch of PubMed; -1 for gold mentions of the corpus."""
+    """Positions among the abstracts; -1 for a corpus's gold mentions."""
 
     def only(self, kept: Ints | Mask) -> "SenseExamples":
         return SenseExamples(
@@ -73,10 +73,11 @@ def sense_examples(
 ) -> SenseExamples:
     """The labelled mentions, and some of the corpus's own: its senses must stay."""
     found, random = [], np.random.default_rng(0)
-    labelled = {pmid for own in labels.values() for pmid, *_ in own}
-    abstracts = [each for each in abstracts if each.id in labelled]
     for name, recogniser in recognisers.items():
-        found.append(_describe(replace(check), recogniser, abstracts, labels[name]))
+        labelled = {pmid for pmid, *_ in labels[name]}
+        places = np.flatnonzero([each.id in labelled for each in abstracts])
+        own = _describe(replace(check), recogniser, [abstracts[n] for n in places], labels[name])
+        found.append(own._replace(documents=places[own.documents]))
         right = {(d.id, m.start, m.end, m.concept): True for d in gold[name] for m in d.mentions}
         own = _describe(replace(check), recogniser, gold[name], right)
         own = own._replace(documents=np.full(len(own.labels), -1))

@@ -62,6 +62,7 @@ def found(text, *concepts, symbols=False, doubted=(), rival=None, rules=True, fl
         ("All criteria were met.", "MET", True),
         ("The vaccine was given.", "vaccinia", False),
         ("Its rating was high.", "rat", False),
+        ("A corneal graft.", "heloma|corn", False),
         ("Ethanal was added.", "ethane", False),
         ("A digital record.", "Digitalis", False),
         ("As shown (Okapia, 1999). Okapia was right.", "Okapia", False),

@@ -17,6 +17,7 @@ def spellings(text, **options):
         ("the cere-\nbellum", "the cerebellum"),
         ("the cere-\r\n  bellum", "the cerebellum"),
         ("IFN-\u0263", "IFN-γ"),
+        ("\u0422\u042053", "TP53"),
         ("\u0421D4 and NF-\u043aB", "CD4 and NF-κB"),
     ],
 )

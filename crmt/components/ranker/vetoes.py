@@ -19,6 +19,7 @@ from crmt.ontology.index import Index
 from crmt.ontology.lexicon import EXACT, SPELLED
 from crmt.text.abbreviations import SHORT
 from crmt.text.batch import NO_TOKEN, Batch
+from crmt.text.spelling import stem
 from crmt.text.tokens import GLUED
 from crmt.text.words import CAPITALISED, CONTENT, HYPHEN, LOWER, NUMBER, UPPER, describe_words
 
@@ -122,6 +123,8 @@ class Suspects:
         for row, word, label in zip(rows, words, self._labels(rows), strict=True):
             is_adjective = bool(_ADJECTIVE.search(word))
             is_related = is_adjective and len(label) > 3
+            # A short stem that only a synonym has is chance: "corneal" is not of a corn.
+            is_related &= len(stem(word)) > 4 or label.lower().startswith(word[:3])
             is_related |= bool(_VERB.search(word) and _PROCESS.search(label))
             is_other[row] = (
                 (self._is_everyday[row] and not is_related)
