@@ -66,7 +66,7 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         if self.is_due and sys.stderr and sys.stderr.isatty():
-            logger.info("compiling for this machine, once; it takes about half a minute")
+            logger.info("compiling for this machine, once; it takes most of a minute")
         self.is_due = False
 
     def on_end(self, _: object) -> None:

@@ -76,7 +76,9 @@ def sense_examples(
     for name, recogniser in recognisers.items():
         labelled = {pmid for pmid, *_ in labels[name]}
         places = np.flatnonzero([each.id in labelled for each in abstracts])
-        own = _describe(replace(check), recogniser, [abstracts[n] for n in places], labels[name])
+        own = _describe(
+            replace(check), recogniser, [abstracts[n] for n in places.tolist()], labels[name]
+        )
         found.append(own._replace(documents=places[own.documents]))
         right = {(d.id, m.start, m.end, m.concept): True for d in gold[name] for m in d.mentions}
         own = _describe(replace(check), recogniser, gold[name], right)
