@@ -29,9 +29,14 @@ def test_a_disease_a_drug_and_a_gene(starter):
     }
 
 
-def test_a_gene_is_of_the_species_meant(starter):
-    text = "Brca1 knockout mice die as embryos, and Brca1 mRNA is absent in these mice."
-    assert found(starter, text, ["GENE"]) == {("Brca1", "NCBIGene:12189")}
+@pytest.mark.parametrize(
+    ("symbol", "expected"),
+    # It has the human BRCA1 alone, which must not stand in for the mouse's.
+    [("Il6", {("Il6", "NCBIGene:16193")}), ("Brca1", set())],
+)
+def test_a_gene_is_of_the_species_meant(starter, symbol, expected):
+    text = f"{symbol} knockout mice die as embryos, and {symbol} mRNA is absent in these mice."
+    assert found(starter, text, ["GENE"]) == expected
 
 
 def test_no_neighbour_stands_in_for_a_name_that_it_lacks(starter):
