@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from crmt.jit.compiler import source_digest
 from crmt.jit.hashing import key_of, number_keys
-from crmt.jit.tables import entries_under, make_table
+from crmt.jit.tables import entries_under, find_each, make_table
 from crmt.storage.arrays import load_table, save_table
 
 KEYS = st.lists(st.integers(0, 2**64 - 1) | st.sampled_from([0, 1, 2**63, 2**64 - 1]))
@@ -18,6 +18,15 @@ def test_a_table_gives_the_entries_of_a_key_in_their_order(keys, other):
     for key in [*keys, other]:
         found = entries_under(table, np.uint64(key))["at"].tolist()
         assert found == [i for i, each in enumerate(keys) if each == key]
+
+
+@given(st.lists(st.integers(0, 2**64 - 1) | st.integers(0, 9)), st.lists(st.integers(0, 12)))
+def test_many_keys_are_found_at_their_first_entries(keys, others):
+    table = make_table(np.array([(key,) for key in keys], [("key", "u8")]))
+    wanted, stored = [*others, *keys], sorted(keys)
+    places, entries = find_each(table, np.array(wanted, np.uint64))
+    expected = {place: stored.index(key) for place, key in enumerate(wanted) if key in stored}
+    assert dict(zip(places.tolist(), entries.tolist(), strict=True)) == expected
 
 
 def test_a_table_that_was_stored_without_its_sieve_gets_the_same_one(tmp_path):

@@ -8,15 +8,16 @@ from typing import Literal, Self
 import numpy as np
 
 from crmt.components.context import TrainingContext
-from crmt.components.matches import MatchLimits, known_words, longer_names, word_code
+from crmt.components.matches import MatchLimits, word_codes
+from crmt.components.name_search import hopeful_runs, known_words, longer_names
 from crmt.components.spans import SPAN, whole_spans
 from crmt.components.stored import StoredPart, save_record
 from crmt.components.training_set import TrainingSet
+from crmt.jit.arrays import joined
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
 from crmt.jit.tables import Table, find, make_table
 from crmt.jit.types import Ints, Records
-from crmt.ontology.lexicon import SHARED
 from crmt.ontology.memory import Lexicons
 from crmt.settings import ComponentSettings
 from crmt.storage.arrays import load_array, save_array
@@ -59,12 +60,10 @@ class Lookup:
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
         known = known_words(batch.words, lexicons.names)
-        longer = longer_names(
-            batch.arrays, batch.runs, lexicons.names, known, False, self.longest_name
-        )
-        return _name_spans(
-            batch.arrays, lexicons.names, longer, self.shares, self.least_probability
-        )
+        runs = hopeful_runs(batch, lexicons.names, known)
+        longer = longer_names(batch.arrays, runs, lexicons.names, known, False, self.longest_name)
+        alone = word_codes(batch.words, lexicons.names, _ANY_LIMITS)
+        return _name_spans(batch.arrays, alone, longer, self.shares, self.least_probability)
 
     def save(self, folder: Path) -> None:
         save_array(folder, "shares", self.shares.entries)
@@ -88,25 +87,25 @@ def name_spans(batch: Batch, lexicons: Lexicons, probability: float) -> Records:
     """Every name and remembered wording in the batch, also one that starts another."""
     arrays, found = batch.arrays, []
     for lexicon in (lexicons.names, lexicons.memory):
-        known, runs = known_words(batch.words, lexicon), batch.runs
+        known = known_words(batch.words, lexicon)
+        runs = hopeful_runs(batch, lexicon, known)
         while len(runs):
             longer = longer_names(arrays, runs, lexicon, known, lexicons.cross_fit, _LONGEST_NAME)
             found.append(whole_spans(longer[:, 0], longer[:, 1]))
-            runs = runs[np.searchsorted(runs["start"], longer[:, 0])]
+            runs = runs.take(np.searchsorted(runs["start"], longer[:, 0]))
             runs["limit"] = longer[:, 1] - 1
-        found.append(_name_spans(arrays, lexicon, np.empty((0, 3), np.int32), _no_shares(), 0.0))
-    spans = np.concatenate(found)
+        alone = word_codes(batch.words, lexicon, _ANY_LIMITS)
+        found.append(_name_spans(arrays, alone, np.empty((0, 3), np.int32), _no_shares(), 0.0))
+    spans = joined(found)
     spans["probability"] = probability
     return spans
 
 
 @kernel
-def _name_spans(arrays: Tokens, names: Table, longer: Ints, shares: Table, floor: float) -> Records:
+def _name_spans(arrays: Tokens, alone: Ints, longer: Ints, shares: Table, floor: float) -> Records:
     tokens, words = arrays.tokens, arrays.words
-    is_name = np.empty(len(words), np.bool_)
     rarity = np.zeros(len(words), np.float32)
     for w in range(len(words)):
-        is_name[w] = word_code(words, w, names, SHARED, _ANY_LIMITS) > 0
         first, last = find(shares, words[w]["stem"])
         if words[w]["bag"] != NO_KEY:
             rarity[w] = 1 - shares.entries[first]["share"] if first < last else 1
@@ -116,7 +115,7 @@ def _name_spans(arrays: Tokens, names: Table, longer: Ints, shares: Table, floor
     spans = np.empty(len(tokens) + len(longer), SPAN)
     count = 0
     for start in range(len(tokens)):
-        for end in (start + is_name[tokens[start]["word"]], np.int64(ends[start])):
+        for end in (start + (alone[tokens[start]["word"]] > 0), np.int64(ends[start])):
             if end > start:
                 span, probability = spans[count], floor
                 for i in range(start, end):

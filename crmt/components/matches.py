@@ -5,19 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmt.components.name_search import (
+    OTHER_CASE,
+    hopeful_runs,
+    known_words,
+    longer_names,
+    quality_of,
+)
 from crmt.components.spans import SPAN
 from crmt.components.stored import StoredPart, save_record
-from crmt.jit.compiler import kernel, step, tiny_step
+from crmt.jit.compiler import kernel, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
-from crmt.jit.types import Ints, Keys, Mask, Record, Records
-from crmt.ontology.lexicon import BAG, EXACT, HEAD, PARTIAL, SHARED, SPELLED, WORD, is_visible
+from crmt.jit.types import Ints, Keys, Records
+from crmt.ontology.lexicon import HEAD, PARTIAL, SHARED, WORD
 from crmt.ontology.memory import Lexicons
-from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
-from crmt.text.phrases import Phrase, add_word, empty_phrase
-from crmt.text.tokens import GLUED, Tokens
-from crmt.text.words import CAPITALISED, CONTENT, STOP, UPPER
+from crmt.text.phrases import add_word, empty_phrase
+from crmt.text.tokens import Tokens
+from crmt.text.words import CONTENT, UPPER
 
 # A token has one code in each channel. Code 0 says nothing.
 CHANNEL_NAMES = ("glue", "names", "memory", "abbreviation", "echo")
@@ -25,7 +31,6 @@ CHANNELS = len(CHANNEL_NAMES)
 GLUE, NAMES, MEMORY, ABBREVIATION, ECHO = range(CHANNELS)
 CODES = 128
 
-_NO_MATCH, _STEMS, _OTHER_CASE, _SAME_CASE = range(4)
 _FIRST, _INSIDE, _LAST = 2, 3, 4
 _BY_CORE = 60
 _IS_LONG = 64
@@ -72,134 +77,83 @@ def familiarity(words: Records, names: Table, limits: MatchLimits) -> Keys:
     return facts
 
 
-@kernel
-def known_words(words: Records, lexicon: Table) -> Mask:
-    """Whether some name has each word. Searches stop at the others."""
-    known = np.empty(len(words), np.bool_)
-    for w in range(len(words)):
-        first, last = find(lexicon, combine(words[w]["bag"], WORD))
-        known[w] = first < last
-    return known
+def word_matches(words: Records, lexicons: Lexicons, limits: MatchLimits) -> Ints:
+    """For each word and lexicon: whether some name has the word, and its code as a name."""
+    both = [
+        (known_words(words, lexicon), word_codes(words, lexicon, limits))
+        for lexicon in (lexicons.names, lexicons.memory)
+    ]
+    return np.array(both, np.uint8).transpose(2, 0, 1)
 
 
-def token_codes(batch: Batch, lexicons: Lexicons, limits: MatchLimits) -> Ints:
-    arrays = batch.arrays
+def token_codes(
+    batch: Batch, lexicons: Lexicons, limits: MatchLimits, matches: Ints | None = None
+) -> Ints:
+    """`matches` are the batch's `word_matches`, if they are at hand."""
+    arrays, cross_fit = batch.arrays, lexicons.cross_fit
+    if matches is None:
+        matches = word_matches(batch.words, lexicons, limits)
     codes = np.zeros((CHANNELS, len(arrays.tokens)), np.uint8)
-    for channel, lexicon in ((NAMES, lexicons.names), (MEMORY, lexicons.memory)):
-        known = known_words(arrays.words, lexicon)
-        names = longer_names(
-            arrays, batch.runs, lexicon, known, lexicons.cross_fit, limits.longest_name
-        )
-        _mark_names(arrays, lexicon, names, lexicons.cross_fit, limits, codes[channel])
-    _mark_glue_and_short_forms(arrays, batch.forms, codes)
-    _mark_echoes(arrays, batch.terms, codes)
+    codes[GLUE], found = batch.glue, []
+    for channel, lexicon, (known, alone) in zip(
+        (NAMES, MEMORY), lexicons[:2], matches.transpose(1, 2, 0).copy(), strict=True
+    ):
+        _mark_words(batch.word_numbers, alone, codes[channel])
+        if cross_fit:
+            _blind_words(arrays, lexicon, limits, codes[channel])
+        is_known = known.view(np.bool_)
+        runs = hopeful_runs(batch, lexicon, is_known)
+        names = longer_names(arrays, runs, lexicon, is_known, cross_fit, limits.longest_name)
+        _mark_names(arrays, names, limits, codes[channel])
+        found.append(names)
+    _mark_short_forms(batch.forms, batch.short_forms, codes)
+    _mark_echoes(arrays, batch.terms, np.concatenate(found), codes)
     return codes
 
 
 @tiny_step
-def _match(lexicon: Table, phrase: Phrase, has_capitals: bool, held_out: int) -> int:
-    """0 if the phrase is no name. Else twice its closeness, plus 1 for an exact synonym."""
-    best = 0
-    for attempt in range(3):
-        if attempt == 1 and phrase.loose == phrase.folded:
-            continue
-        spelling = phrase.loose if attempt else phrase.folded
-        key = combine(phrase.bag, BAG) if attempt == 2 else combine(spelling, SPELLED)
-        first, last = find(lexicon, key)
-        for i in range(first, last):
-            entry = lexicon.entries[i]
-            if not is_visible(entry, held_out):
-                continue
-            same_case = entry["detail"] == np.uint32(phrase.cased)
-            same_case |= entry["is_lower"] and not has_capitals
-            closeness = _STEMS if attempt == 2 else _SAME_CASE if same_case else _OTHER_CASE
-            best = max(best, 2 * closeness + (entry["scope"] >= EXACT))
-        if best:
-            break
-    return best
-
-
-@tiny_step
-def _longest_name(
-    arrays: Tokens, lexicon: Table, known: Mask, run: Record, held_out: int, longest: int
-) -> tuple[int, int]:
-    """The end and the quality of the longest name of several tokens that the run starts with."""
-    tokens, words = arrays.tokens, arrays.words
-    first = words[run["first_word"]]
-    phrase, has_capitals = add_word(empty_phrase(), first), first["case"] == UPPER
-    all_known, glued = known[run["first_word"]], True
-    best_end = best = 0
-    for i in range(run["start"] + 1, min(run["limit"], run["start"] + longest)):
-        token = tokens[i]
-        glued &= token["gap"] == GLUED
-        all_known &= (token["kind"] >= STOP) | known[token["word"]]
-        # Unknown words may still spell a name between them, as "TGF-β" spells "TGFbeta".
-        if not (all_known or glued):
-            break
-        word = words[token["word"]]
-        phrase = add_word(phrase, word)
-        has_capitals |= word["case"] >= CAPITALISED
-        quality = _match(lexicon, phrase, has_capitals, held_out) if token["kind"] < STOP else 0
-        if quality:
-            best_end, best = i + 1, quality
-    return best_end, best
-
-
-@kernel
-def longer_names(
-    arrays: Tokens, runs: Records, lexicon: Table, known: Mask, cross_fit: bool, longest: int
-) -> Ints:
-    """The start, end and quality of the longest name of several tokens from each token."""
-    hopeful = np.empty(len(runs), np.uint32)
-    count = 0
-    for r in range(len(runs)):
-        run, hopeful[count] = runs[r], r
-        count += (
-            run["is_glued"]
-            | known[np.uint32(run["first_word"])] & known[np.uint32(run["second_word"])]
-        )
-    names = np.empty((count, 3), np.int32)
-    found = 0
-    for r in hopeful[:count]:
-        run = runs[r]
-        held_out = arrays.tokens[run["start"]]["document"] if cross_fit else SHARED
-        end, quality = _longest_name(arrays, lexicon, known, run, held_out, longest)
-        if end:
-            names[found, 0], names[found, 1], names[found, 2] = run["start"], end, quality
-            found += 1
-    return names[:found]
-
-
-@tiny_step
-def word_code(words: Records, w: int, lexicon: Table, held_out: int, limits: MatchLimits) -> int:
+def _word_code(words: Records, w: int, lexicon: Table, held_out: int, limits: MatchLimits) -> int:
     """The code of a word that is a name by itself, or is one without its prefix."""
     word = words[w]
     if word["bag"] == NO_KEY:
         return 0
     has_capitals = word["case"] == UPPER
-    quality = _match(lexicon, add_word(empty_phrase(), word), has_capitals, held_out)
+    quality = quality_of(lexicon, add_word(empty_phrase(), word), has_capitals, held_out)
     if quality:
         length: int = word["length"]
         return 8 * (length <= limits.short_name) + _IS_LONG * (length >= limits.long_word) + quality
     if word["core"] < 0:
         return 0
-    quality = _match(lexicon, add_word(empty_phrase(), words[word["core"]]), False, held_out)
+    quality = quality_of(lexicon, add_word(empty_phrase(), words[word["core"]]), False, held_out)
     return _BY_CORE + quality // 2 if quality else 0
 
 
 @kernel
-def _mark_names(
-    arrays: Tokens, lexicon: Table, names: Ints, cross_fit: bool, limits: MatchLimits, codes: Ints
-) -> None:
-    """A code tells the name's quality, and the token's position: alone, first, inside or last."""
-    tokens, words = arrays.tokens, arrays.words
-    alone = np.empty(len(words), np.uint8)
+def word_codes(words: Records, lexicon: Table, limits: MatchLimits) -> Ints:
+    codes = np.empty(len(words), np.uint8)
     for w in range(len(words)):
-        alone[w] = word_code(words, w, lexicon, SHARED, limits)
-    for i in range(len(tokens)):
-        codes[i] = alone[np.uint32(tokens[i]["word"])]
-        if cross_fit and codes[i]:
-            codes[i] = word_code(words, tokens[i]["word"], lexicon, tokens[i]["document"], limits)
+        codes[w] = _word_code(words, w, lexicon, SHARED, limits)
+    return codes
+
+
+@kernel
+def _mark_words(words: Ints, alone: Ints, codes: Ints) -> None:
+    for i in range(len(words)):
+        codes[i] = alone[words[i]]
+
+
+@kernel
+def _blind_words(arrays: Tokens, lexicon: Table, limits: MatchLimits, codes: Ints) -> None:
+    """Each word's code again, without what its own document gave the lexicon."""
+    for i, token in enumerate(arrays.tokens):
+        if codes[i]:
+            codes[i] = _word_code(arrays.words, token["word"], lexicon, token["document"], limits)
+
+
+@kernel
+def _mark_names(arrays: Tokens, names: Ints, limits: MatchLimits, codes: Ints) -> None:
+    """A code tells the name's quality, and the token's position: alone, first, inside or last."""
+    tokens = arrays.tokens
     lengths = np.zeros(len(tokens), np.uint8)
     for n in range(len(names)):
         start, end, quality = names[n, 0], names[n, 1], names[n, 2]
@@ -210,7 +164,7 @@ def _mark_names(
                 lengths[i], codes[i] = end - start, _IS_LONG * is_long + 8 * position + quality
 
 
-@step
+@tiny_step
 def _coverage_of(codes: Ints, start: int, end: int) -> int:
     """Whether names lie nowhere in a long form, within it, at its end, or over all of it."""
     count = 0
@@ -220,17 +174,14 @@ def _coverage_of(codes: Ints, start: int, end: int) -> int:
 
 
 @kernel
-def _mark_glue_and_short_forms(arrays: Tokens, forms: Records, codes: Ints) -> None:
-    tokens = arrays.tokens
-    for i in range(len(tokens)):
-        opens_sentence = i == arrays.sentences[tokens[i]["sentence"]]
-        codes[GLUE, i] = (tokens[i]["gap"] == GLUED) + 2 * opens_sentence
+def _mark_short_forms(forms: Records, starts: Ints, codes: Ints) -> None:
+    by_names, by_memory = codes[NAMES], codes[MEMORY]
+    for i in starts:
         form = forms[i]
-        if form["role"] == SHORT:
-            names = _coverage_of(codes[NAMES], form["other_start"], form["other_end"])
-            memory = _coverage_of(codes[MEMORY], form["other_start"], form["other_end"])
-            for k in range(i, form["end"]):
-                codes[ABBREVIATION, k] = 1 + names + 4 * memory + 16 * (k > i)
+        names = _coverage_of(by_names, form["other_start"], form["other_end"])
+        memory = _coverage_of(by_memory, form["other_start"], form["other_end"])
+        for k in range(i, form["end"]):
+            codes[ABBREVIATION, k] = 1 + names + 4 * memory + 16 * (k > i)
 
 
 @tiny_step
@@ -239,18 +190,19 @@ def _position_of(code: int) -> int:
 
 
 @kernel
-def _mark_echoes(arrays: Tokens, terms: Ints, codes: Ints) -> None:
+def _mark_echoes(arrays: Tokens, terms: Ints, names: Ints, codes: Ints) -> None:
     """Mark words that start or end a name elsewhere in the document: once the "replication fork"
     has been named, it is "the fork"."""
     roles = np.zeros(len(terms), np.uint8)
-    for i in range(len(terms)):
-        for channel in (NAMES, MEMORY):
-            position = _position_of(codes[channel, i])
-            if position in (_FIRST, _LAST) and arrays.tokens[i]["kind"] == CONTENT:
-                roles[terms[i]] |= 1 if position == _FIRST else 2
+    for n in range(len(names)):
+        for i in (names[n, 0], np.int32(names[n, 1] - 1)):
+            for channel in (NAMES, MEMORY):
+                position = _position_of(codes[channel, i])
+                if position in (_FIRST, _LAST) and arrays.tokens[i]["kind"] == CONTENT:
+                    roles[terms[i]] |= 1 if position == _FIRST else 2
     for i in range(len(terms)):
         if (
-            roles[terms[i]]
+            roles[np.uint32(terms[i])]
             and max(_position_of(codes[NAMES, i]), _position_of(codes[MEMORY, i])) < _FIRST
         ):
             codes[ECHO, i] = (
@@ -265,9 +217,12 @@ def with_long_names(spans: Records, codes: Ints, probability: float) -> Records:
     count = taken = 0
     start = -1
     for i in range(len(codes)):
+        if codes[i] < 8 * _FIRST:
+            start = -1
+            continue
         position = _position_of(codes[i])
         is_long = codes[i] >= _IS_LONG or _FIRST <= position <= _LAST
-        if not is_long or codes[i] % 8 < 2 * _OTHER_CASE:
+        if not is_long or codes[i] % 8 < 2 * OTHER_CASE:
             start = -1
         elif position <= _FIRST:
             start = i
@@ -285,4 +240,4 @@ def with_long_names(spans: Records, codes: Ints, probability: float) -> Records:
     for k in range(taken, len(spans)):
         merged[count] = spans[k]
         count += 1
-    return merged[:count].copy()
+    return merged[:count]

@@ -75,13 +75,49 @@ def entries_under(table: Table, key: Key) -> Records:
 
 
 @tiny_step
+def may_have(table: Table, key: Key) -> bool:
+    """Almost always false for a key that it lacks. It does not branch, so a loop of these waits
+    for the memory of many at once."""
+    word, bits = _sieve_bits(table.sieve, key)
+    return bool(table.sieve[word] & bits == bits)
+
+
+@tiny_step
+def _bucket(table: Table, key: Key) -> tuple[Key, Key]:
+    slot = ((key >> _HALF) * np.uint64(len(table.buckets) - 1)) >> _HALF
+    return np.uint64(table.buckets[slot]), np.uint64(table.buckets[slot + _ONE])
+
+
+@kernel
+def find_each(table: Table, keys: Keys) -> tuple[Ints, Ints]:
+    """Which of the keys it has, and the first entry of each. Each step is a loop of its own, so
+    that the cache misses of many keys overlap."""
+    places, entries = np.empty((2, len(keys) + 1), np.uint32)
+    count = found = 0
+    for k in range(len(keys)):
+        places[count] = k
+        count += may_have(table, keys[k])
+    last = np.uint64(max(len(table.entries) - 1, 0))
+    for k in range(count):
+        entries[k] = min(_bucket(table, keys[places[k]])[0], last)
+    for k in range(count):
+        entries[k] += (entries[k] < last) & (table.entries[entries[k]]["key"] < keys[places[k]])
+    for k in range(count):
+        key, entry = keys[places[k]], np.uint64(entries[k])
+        while entry < last and table.entries[entry]["key"] < key:
+            entry += _ONE
+        places[found], entries[found] = places[k], entry
+        found += table.entries[entry]["key"] == key
+    return places[:found], entries[:found]
+
+
+@tiny_step
 def find(table: Table, key: Key) -> tuple[int, int]:
     """The range of entries that have this key. It is empty if there is none."""
-    word, bits = _sieve_bits(table.sieve, key)
-    if table.sieve[word] & bits != bits:
+    if not may_have(table, key):
         return 0, 0
-    slot = np.int64(((key >> _HALF) * np.uint64(len(table.buckets) - 1)) >> _HALF)
-    first, limit = np.int64(table.buckets[slot]), np.int64(table.buckets[slot + 1])
+    bucket = _bucket(table, key)
+    first, limit = np.int64(bucket[0]), np.int64(bucket[1])
     while first < limit and table.entries[first]["key"] < key:
         first += 1
     last = first

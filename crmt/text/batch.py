@@ -1,19 +1,21 @@
 """The text work that all sets share, done once for a batch of documents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from crmt.document import Span
-from crmt.jit.hashing import BASE, number_keys
-from crmt.jit.types import Ints, Keys, Mask, Records
-from crmt.text.abbreviations import find_abbreviations
+from crmt.jit.compiler import kernel
+from crmt.jit.types import Ints, Mask, Records
+from crmt.text.abbreviations import SHORT, find_abbreviations
 from crmt.text.mending import mend
 from crmt.text.runs import find_runs
-from crmt.text.tokens import NEW_PARAGRAPH, tokenise
+from crmt.text.tokens import GLUED, NEW_PARAGRAPH, Tokens, tokenise
 from crmt.text.words import UNCASED
+
+Result = TypeVar("Result")
 
 # Another set's mention: its tokens, and the key of its id.
 MARK = np.dtype([("start", "i4"), ("end", "i4"), ("concept", "u8"), ("score", "f4")])
@@ -33,12 +35,20 @@ class Batch:
         self.arrays = tokenised.arrays
         self.tokens = tokenised.arrays.tokens
         self.words = tokenised.arrays.words
+        self.stored = tokenised.stored
         self.runs = find_runs(tokenised.arrays)
         self.forms = find_abbreviations(tokenised)
         self.mentions: dict[str, Records] = {}
         """MARK records of the sets that others read."""
         self.subjects: dict[str, Any] = {}
         """What the texts are about, by the checksum of the word vectors that say so."""
+        self._shared: dict[object, object] = {}
+
+    def shared(self, function: Callable[["Batch"], Result]) -> Result:
+        """`function(self)`, worked out for the first set that asks."""
+        if function not in self._shared:
+            self._shared[function] = function(self)
+        return cast(Result, self._shared[function])
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -52,17 +62,7 @@ class Batch:
 
     def beside(self, positions: Ints, offset: int) -> Records:
         """A NEIGHBOUR record for the token at this offset from each; blank outside its sentence."""
-        others = positions.astype(np.int64) + offset
-        tokens = self.tokens.take(others, mode="clip")
-        is_near = tokens["sentence"] == self.tokens["sentence"][positions]
-        is_near &= (others >= 0) & (others < len(self.tokens))
-        neighbours = np.empty(len(tokens), NEIGHBOUR)
-        for field in ("word", "kind", "gap"):
-            neighbours[field] = tokens[field]
-        for field in ("case", "length"):
-            neighbours[field] = self.words[field][tokens["word"]]
-        neighbours[~is_near] = (0, NO_TOKEN, NEW_PARAGRAPH, UNCASED, 0)
-        return neighbours
+        return _neighbours(self.arrays, positions.astype(np.int64), offset)
 
     def distinct_words(self) -> list[str]:
         """As they are read, in the order of `words`."""
@@ -71,29 +71,88 @@ class Batch:
 
     def uses(self, documents: Ints, stems: Ints) -> Mask:
         """Whether each document has a word with the stem beside it (its low 32 bits)."""
-        wanted = self._stem_keys(documents, stems)
-        found = np.searchsorted(self._stems, wanted).clip(max=len(self._stems) - 1)
-        used: Mask = self._stems[found] == wanted
-        return used
+        known, _ = self._stems
+        places = np.searchsorted(known, stems.astype(np.uint32)).clip(max=len(known) - 1)
+        wanted = np.where(known[places] == stems.astype(np.uint32), places, -1)
+        return _uses(self._firsts, self._token_stems, len(known), documents, wanted)
 
     @cached_property
     def terms(self) -> Ints:
         """A number for each token, the same for those of one stem in one document."""
-        return number_keys(self._token_keys * BASE)[0]
+        return _terms(self._firsts, self._token_stems, len(self._stems[0]))
+
+    @cached_property
+    def word_numbers(self) -> Ints:
+        """The tokens' words, side by side for loops that read nothing else."""
+        return self.tokens["word"].astype(np.uint32)
+
+    @cached_property
+    def glue(self) -> Ints:
+        """For each token: 1 if no space comes before it, plus 2 if it opens a sentence."""
+        glue: Ints = (self.tokens["gap"] == GLUED).astype(np.uint8)
+        glue[self.arrays.sentences[:-1]] += 2
+        return glue
+
+    @cached_property
+    def short_forms(self) -> Ints:
+        """The first token of each."""
+        return np.flatnonzero(self.forms["role"] == SHORT)
 
     @cached_property
     def _bounds(self) -> tuple[Ints, Ints]:
         return self.tokens["start"].astype(np.int64), self.tokens["end"].astype(np.int64)
 
     @cached_property
-    def _stems(self) -> Keys:
-        return np.sort(self._token_keys)
+    def _firsts(self) -> Ints:
+        """The first token of each document, then the number of tokens."""
+        return np.searchsorted(self.tokens["document"], np.arange(len(self) + 1, dtype=np.int32))
 
     @cached_property
-    def _token_keys(self) -> Keys:
-        return self._stem_keys(self.tokens["document"], self.words["stem"][self.tokens["word"]])
+    def _stems(self) -> tuple[Ints, Ints]:
+        """The distinct ones, by their low 32 bits, and each word's place among them."""
+        return np.unique(self.words["stem"].astype(np.uint32), return_inverse=True)
 
-    @staticmethod
-    def _stem_keys(documents: Ints, stems: Ints) -> Keys:
-        keys: Keys = documents.astype(np.uint64) << np.uint64(32) | stems.astype(np.uint32)
-        return keys
+    @cached_property
+    def _token_stems(self) -> Ints:
+        return self._stems[1].astype(np.uint32).take(self.word_numbers)
+
+
+@kernel
+def _terms(firsts: Ints, stems: Ints, stem_count: int) -> Ints:
+    terms, latest = np.empty(len(stems), np.int32), np.full(stem_count, -1, np.int32)
+    count = 0
+    for document in range(len(firsts) - 1):
+        opening = count
+        for i in range(firsts[document], firsts[document + 1]):
+            is_new = latest[stems[i]] < opening
+            terms[i] = latest[stems[i]] = count if is_new else latest[stems[i]]
+            count += is_new
+    return terms
+
+
+@kernel
+def _uses(firsts: Ints, stems: Ints, stem_count: int, documents: Ints, wanted: Ints) -> Mask:
+    """It reads a document's stems whenever the document changes, so those should be in runs."""
+    used, seen_in = np.zeros(len(wanted), np.bool_), np.full(stem_count, -1, np.int32)
+    for k, document in enumerate(documents):
+        if not k or document != documents[k - 1]:
+            for stem in stems[firsts[document] : firsts[document + 1]]:
+                seen_in[stem] = document
+        used[k] = wanted[k] >= 0 and seen_in[wanted[k]] == document
+    return used
+
+
+@kernel
+def _neighbours(arrays: Tokens, positions: Ints, offset: int) -> Records:
+    neighbours = np.zeros(len(positions), NEIGHBOUR)
+    for k in range(len(positions)):
+        own, i = neighbours[k], positions[k] + offset
+        sentence = arrays.tokens[positions[k]]["sentence"]
+        if arrays.sentences[sentence] <= i < arrays.sentences[sentence + 1]:
+            token = arrays.tokens[i]
+            word = arrays.words[token["word"]]
+            own["word"], own["kind"], own["gap"] = token["word"], token["kind"], token["gap"]
+            own["case"], own["length"] = word["case"], word["length"]
+        else:
+            own["kind"], own["gap"], own["case"] = NO_TOKEN, NEW_PARAGRAPH, UNCASED
+    return neighbours

@@ -6,7 +6,7 @@ _SOFT_HYPHEN = "\u00ad"
 # Phonetic letters that stand for Greek ones, and Cyrillic letters that look Latin or Greek.
 _PHONETIC = str.maketrans("ɑꞵɣɛĸ", "αβγεκ")
 _CYRILLIC = str.maketrans("АВЕКМНОРСТХаеорсухіјк", "ABEKMHOPCTXaeopcyxijκ")
-_FAULT = re.compile(r"[ɑꞵɣɛĸΔ∆А-ј]|-\r?\n")
+_FAULT = re.compile(r"[ɑꞵɣɛĸΔ∆А-ј]")
 _WORD = re.compile(r"\w+")
 _LATIN, _HAS_CYRILLIC = re.compile(r"[A-Za-z0-9]"), re.compile(r"[А-ј]")
 # "Rad51Δ" is a deletion of Rad51, but "ΔNp63" and "PKCδ" are names.
@@ -17,7 +17,8 @@ _COMPOUND_END = re.compile(r"[a-z]{4,}(?:ed|ing|ent|ive|ific)|like|free|rich|typ
 
 
 def mend(text: str) -> str:
-    if (text.isascii() and "-\n" not in text and "-\r" not in text) or not _FAULT.search(text):
+    has_split = "-\n" in text or "-\r\n" in text
+    if not has_split and (text.isascii() or not _FAULT.search(text)):
         return text
     text = text.translate(_PHONETIC)
     if _HAS_CYRILLIC.search(text):

@@ -11,6 +11,7 @@ Saved models hold keys made from these, so a change here needs a new model forma
 
 import re
 import unicodedata
+from itertools import product
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
@@ -52,47 +53,66 @@ _IRREGULAR_PLURALS = {
     "foramina": "foramen",
     "lumina": "lumen",
 }
-_PLURAL_ENDINGS = {
-    "ies": "y",
-    "sses": "ss",
-    "uses": "us",
-    "xes": "x",
-    "ches": "ch",
-    "shes": "sh",
-    "ae": "a",
-    "ei": "eus",
-    "li": "lus",
-    "tices": "tex",
-    "ices": "ix",
-    "nges": "nx",
-    "s": "",
-}
-_PLURAL = re.compile(r"(?<=...)(?:ies|sses|uses|xes|ches|shes|ae|ei|li|(?<![siu])s)$")
+
+
+class _Endings:
+    """Replaces the longest of these endings that leaves enough of the word."""
+
+    def __init__(self, replacements: dict[str, str], least_left: int) -> None:
+        self._replacements = {ending[::-1]: new for ending, new in replacements.items()}
+        # A match at the start of the reversed word is far quicker than a search for its end.
+        longest_first = "|".join(sorted(self._replacements, key=len, reverse=True))
+        self._match = re.compile(f"(?:{longest_first})(?=.{{{least_left}}})").match
+
+    def __call__(self, word: str) -> str:
+        found = self._match(word[::-1])
+        return word[: -found.end()] + self._replacements[found[0]] if found else word
+
+
+def _dropped(*parts: str) -> dict[str, str]:
+    """Every ending that is one choice from each part, where "-" is nothing."""
+    choices = product(*map(str.split, parts))
+    return {"".join(choice).replace("-", ""): "" for choice in choices}
+
+
+_singular = _Endings(
+    {"ies": "y", "sses": "ss", "uses": "us", "xes": "x", "ches": "ch", "shes": "sh", "s": ""}
+    | {"ae": "a", "ei": "eus", "li": "lus"},
+    least_left=3,
+)
+_NOT_PLURAL = ("ss", "is", "us")
 _LATIN_PLURAL = re.compile(r"(?:(?<=cor)tices|(?<=matr|pend|.hel)ices|(?<=phala|.meni)nges)$")
-_BRITISH = re.compile(r"ae(?=.)|oe(?=[^s])|sulph|(?<=...)our|(?<=...)[iy]s(?=ed?$|ing|ation)|re$")
+_LATIN_SINGULARS = {"tices": "tex", "ices": "ix", "nges": "nx"}
+_BRITISH = re.compile(
+    r"ae(?=.)|oe(?=[^s])|sulph|our(?<=......)|is(?<=.....)(?=ed?$|ing|ation)"
+    r"|ys(?<=.....)(?=ed?$|ing|ation)|re$"
+)
 _AMERICAN = {"ae": "e", "oe": "e", "sulph": "sulf", "our": "or", "is": "iz", "ys": "yz", "re": "er"}
 
-_DERIVATION = re.compile(
-    r"(?<=...)(?:"
-    r"(?:iz|at|izat)?(?:ions?|ional|ionally|ing|ed|e|ive|ory)"
-    r"|(?:[ei]|at|ic)?(?:al|ally)|[ei]?(?:ar|ary|an|ous|um|us|a|on)|(?:at)?ic|ity|ism|is|ly|ex|[ioy]"
-    r")$"
+_underived = _Endings(
+    _dropped("- iz at izat", "ion ions ional ionally ing ed e ive ory")
+    | _dropped("- e i at ic", "al ally")
+    | _dropped("- e i", "ar ary an ous um us a on")
+    | _dropped("ic atic ity ism is ly ex i o y"),
+    least_left=3,
 )
-_INNER_DERIVATION = re.compile(r"(?<=....)(?:i?on|ment|al|ic)$")
-_ALTERNATIONS = {
-    "llul": "ll",  # cellular, cell
-    "ul": "l",  # vesicular, vesicle
-    "yt": "ys",  # proteolytic, proteolysis
-    "ot": "os",  # mitotic, mitosis
-    "et": "es",  # cytokinetic, cytokinesis
-    "apt": "aps",  # synaptic, synapse
-    "ript": "rib",  # transcription, transcribe
-    "vis": "vid",  # division, divide
-    "uct": "uc",  # production, produce
-    "ific": "if",  # modification, modify
-}
-_ALTERNATION = re.compile(f"(?<=..)(?:{'|'.join(_ALTERNATIONS)})$")
-_DOUBLED = re.compile(r"(?<=...)([bdglmnprt])\1$")
+_undoubled = _Endings({2 * letter: letter for letter in "bdglmnprt"}, least_left=3)
+_underived_again = _Endings(_dropped("on ion ment al ic"), least_left=4)
+_alternated = _Endings(
+    {
+        "llul": "ll",  # cellular, cell
+        "ul": "l",  # vesicular, vesicle
+        "yt": "ys",  # proteolytic, proteolysis
+        "ot": "os",  # mitotic, mitosis
+        "et": "es",  # cytokinetic, cytokinesis
+        "apt": "aps",  # synaptic, synapse
+        "ript": "rib",  # transcription, transcribe
+        "vis": "vid",  # division, divide
+        "uct": "uc",  # production, produce
+        "ific": "if",  # modification, modify
+    },
+    least_left=2,
+)
 
 _PREFIX = re.compile(
     r"(?:ante|anti|auto|bi|co|dys|extra|hetero|homo|hyper|hypo|inter|intra|juxta|mal|micro|mid|mis"
@@ -116,8 +136,10 @@ def loosen(folded: str) -> str:
     """The American singular; a Greek letter's initial; a Roman numeral's digits."""
     if known := _SYMBOLS.get(folded) or _IRREGULAR_PLURALS.get(folded):
         return known
-    if plural := _LATIN_PLURAL.search(folded) or _PLURAL.search(folded):
-        folded = folded[: plural.start()] + _PLURAL_ENDINGS[plural[0]]
+    if folded.endswith(("ices", "nges")) and (latin := _LATIN_PLURAL.search(folded)):
+        folded = folded[: latin.start()] + _LATIN_SINGULARS[latin[0]]
+    elif not folded.endswith(_NOT_PLURAL):
+        folded = _singular(folded)
     if len(folded) < 5:
         return folded
     return _BRITISH.sub(lambda british: _AMERICAN[british[0]], folded)
@@ -132,14 +154,8 @@ def stem(loose: str) -> str:
         return number
     if len(loose) < 5:
         return loose.removesuffix("a") if loose.endswith("ia") else loose
-    short = _DERIVATION.sub("", loose, count=1)
-    if _DOUBLED.search(short):
-        short = short[:-1]
-    if len(short) > 5:
-        short = _INNER_DERIVATION.sub("", short, count=1)
-    if changed := _ALTERNATION.search(short):
-        return short[: changed.start()] + _ALTERNATIONS[changed[0]]
-    return short
+    short = _undoubled(_underived(loose))
+    return _alternated(_underived_again(short) if len(short) > 5 else short)
 
 
 def prefix_length(word: str) -> int:

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crmt.jit.arrays import joined
 from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import BASE, NO_KEY, combine, number_keys
 from crmt.jit.types import Ints, Keys, Records
-from crmt.text.words import CAPITALISED, CLOSER, LOWER, NUMBER, PERIOD, describe_words
+from crmt.text.word_store import StoredWords, store_words
+from crmt.text.words import CAPITALISED, CLOSER, LOWER, NUMBER, PERIOD
 
 TOKEN = np.dtype(
     [
@@ -49,6 +51,7 @@ class Tokenised(NamedTuple):
     offsets: Ints
     """Where each text starts in `text`, then one past its end."""
     arrays: Tokens
+    stored: StoredWords
 
 
 def tokenise(texts: Sequence[str]) -> Tokenised:
@@ -59,13 +62,14 @@ def tokenise(texts: Sequence[str]) -> Tokenised:
     tokens = np.empty(np.count_nonzero(classes > _MARK), TOKEN)
     keys = np.empty(len(tokens), np.uint64)
     count = _split(characters, classes, offsets, tokens, keys)
-    tokens = tokens[:count].copy()
+    tokens = joined([tokens[:count]])
     tokens["word"], firsts = number_keys(keys[:count])
     places = zip(tokens["start"][firsts].tolist(), tokens["end"][firsts].tolist(), strict=True)
-    words = describe_words([text[start:end] for start, end in places])
+    stored = store_words([text[start:end] for start, end in places])
+    words = stored.records()
     tokens["kind"] = words["kind"][tokens["word"]]
     sentences = _number_sentences(tokens, words)
-    return Tokenised(text, characters, offsets, Tokens(tokens, words, sentences))
+    return Tokenised(text, characters, offsets, Tokens(tokens, words, sentences), stored)
 
 
 def _classify(characters: Ints) -> Ints:

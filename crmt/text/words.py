@@ -1,7 +1,6 @@
 """What is known of a distinct word. It is worked out once, for all its tokens and all sets."""
 
 import re
-from functools import lru_cache
 
 import numpy as np
 
@@ -39,7 +38,6 @@ WORD = np.dtype(
     align=True,
 )
 
-_CACHED_WORDS = 200_000
 _LONGEST_WORD = 64
 _SHAPES = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "0" * 10)
 _KINDS = (
@@ -67,7 +65,6 @@ def describe_words(words: list[str]) -> Records:
     return records
 
 
-@lru_cache(maxsize=_CACHED_WORDS)
 def _describe(word: str) -> bytes:
     """Four numbers, then five spellings that each end in a zero byte."""
     folded = spelling.fold(word)
@@ -81,10 +78,12 @@ def _describe(word: str) -> bytes:
     loose = spelling.loosen(singular)
     stem = spelling.stem(loose)
     shape = f"{case}{folded[:5].translate(_SHAPES)}{'' if word.isascii() or kind else '*'}"
-    # Ending each number keeps "4/6" apart from "46".
-    spellings = [s + _END_OF_NUMBER if s.isdigit() else s for s in (word, folded, loose)]
     numbers = bytes((spelling.prefix_length(word), kind, case, len(word)))
-    return numbers + "\0".join((*spellings, stem, shape, "")).encode(errors="replace")
+    if not folded.isalpha():
+        # Ending each number keeps "4/6" apart from "46".
+        word, folded = (s + _END_OF_NUMBER if s.isdigit() else s for s in (word, folded))
+    loose += _END_OF_NUMBER if loose.isdigit() else ""
+    return numbers + f"{word}\0{folded}\0{loose}\0{stem}\0{shape}\0".encode(errors="replace")
 
 
 def _case_of(word: str) -> int:

@@ -48,7 +48,7 @@ def test_span_probabilities_equal_sums_over_crfsuites_sequences(trained, text):
         for mention in re.finditer("BI*", "".join(tags)):
             expected[mention.span()] = expected.get(mention.span(), 0) + probability
 
-    spans = chain.spans(batch.arrays, features, codes, 0.0, 24).tolist()
+    spans = chain.spans(batch, chain.word_scores(features), codes, 0.0, 24).tolist()
     assert {(start, end): p for start, _, _, end, p in spans} == pytest.approx(expected, abs=1e-4)
 
 
@@ -57,7 +57,7 @@ def test_whole_articles_get_crfsuites_marginals_and_its_best_path(trained, toy_c
     batch = toy_training_set(toy_craft).batch
     features, codes = Encoding()(batch, lexicons)
     attributes = Attributes(batch.arrays, features, codes)
-    spans = chain.spans(batch.arrays, features, codes, 0.0, 24)
+    spans = chain.spans(batch, chain.word_scores(features), codes, 0.0, 24)
     begins = [0.0] * len(batch.tokens)
     for start, *_, probability in spans.tolist():
         begins[start] += probability

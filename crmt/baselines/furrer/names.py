@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crmt.components.matches import known_words
+from crmt.components.name_search import known_words
 from crmt.components.neural.arrays import ranges
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table

@@ -7,21 +7,22 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from crmt.components.frequencies import level_of
-from crmt.components.matches import CHANNEL_NAMES, CHANNELS
+from crmt.components.matches import CHANNEL_NAMES, CHANNELS, CODES
 from crmt.components.spans import SPAN
 from crmt.jit.arrays import grown
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
-from crmt.jit.tables import Table, find, read_only
-from crmt.jit.types import Floats, Ints, Keys, Records
+from crmt.jit.tables import Table, find_each, read_only
+from crmt.jit.types import Array, Floats, Ints, Keys, Records
 from crmt.storage.arrays import load_array, load_table, save_array, save_table
-from crmt.text.tokens import Tokens
+from crmt.text.batch import Batch
 
 TAGS = "OBI"
 OUTSIDE, BEGIN, INSIDE = range(3)
 # A word's features bear on tags up to two tokens away, and a token's codes up to one.
 WORD_REACH = 2
 CODE_REACH = 1
+_WORD_SLOTS, _CODE_SLOTS = 2 * WORD_REACH + 1, 2 * CODE_REACH + 1
 # Weights are those of B and I less that of O, by the distance from the feature to the tag.
 WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (2 * WORD_REACH + 1, 2))])
 
@@ -46,7 +47,7 @@ Moves = tuple[Weights, Weights, Weights]
 class Chain(NamedTuple):
     word_weights: Table
     code_weights: Floats
-    """By channel, code, distance and tag."""
+    """By channel, code, distance and tag. Those of code 0 are zeros."""
     transitions: Floats
 
     def save(self, folder: Path) -> None:
@@ -62,14 +63,21 @@ class Chain(NamedTuple):
         codes[list(map(CHANNEL_NAMES.index, channels))] = stored
         return cls(load_table(folder, "words"), read_only(codes), load_array(folder, "transitions"))
 
+    def word_scores(self, features: Keys) -> Floats:
+        """For each word, the sum of its features' weights."""
+        places, entries = find_each(self.word_weights, features.ravel())
+        return _word_scores(len(features), places, entries, self.word_weights.entries)
+
     def spans(
-        self, arrays: Tokens, features: Keys, codes: Ints, floor: float, longest: int
+        self, batch: Batch, word_scores: Floats, codes: Ints, floor: float, longest: int
     ) -> Records:
         """Every span whose probability of being exactly a mention is at least `floor`."""
-        word_scores = _word_scores(features, self.word_weights)
-        scores = _token_scores(arrays, word_scores, codes, self.code_weights)
+        sentences, words = batch.arrays.sentences, batch.word_numbers
+        by_word, by_code = _paired(word_scores), _paired(self.code_weights)
+        pairs = _token_scores(sentences, words, by_word, codes, by_code)
+        scores = pairs.view(np.float32).reshape(-1, 2)
         potentials, moves = np.exp(scores, out=scores), np.exp(self.transitions)
-        return _probable_spans(arrays.sentences, potentials, moves, floor, longest)
+        return _probable_spans(sentences, potentials, moves, floor, longest)
 
 
 @kernel
@@ -99,48 +107,42 @@ def word_features(words: Records, familiarity: Keys, frequencies: Table, salts: 
 
 
 @kernel
-def _word_scores(features: Keys, word_weights: Table) -> Floats:
-    scores = np.zeros((len(features), 2 * WORD_REACH + 1, 2), np.float32)
-    for w in range(len(features)):
-        for feature in range(WORD_FEATURES):
-            first, last = find(word_weights, features[w, feature])
-            if first < last:
-                weights = word_weights.entries[first]["weights"]
-                for slot in range(2 * WORD_REACH + 1):
-                    scores[w, slot, 0] += weights[slot, 0]
-                    scores[w, slot, 1] += weights[slot, 1]
+def _word_scores(count: int, places: Ints, numbers: Ints, entries: Records) -> Floats:
+    scores = np.zeros((count, 2 * WORD_REACH + 1, 2), np.float32)
+    for k in range(len(places)):
+        w, weights = places[k] // np.uint32(WORD_FEATURES), entries[numbers[k]]["weights"]
+        for slot in range(2 * WORD_REACH + 1):
+            scores[w, slot, 0] += weights[slot, 0]
+            scores[w, slot, 1] += weights[slot, 1]
     return scores
 
 
-@tiny_step
-def _add_codes(codes: Ints, weights: Floats, start: int, end: int, scores: Floats) -> None:
-    for i in range(start, end):
-        code = codes[np.uint64(i)]
-        if not code:
-            continue
-        for distance in range(-CODE_REACH, CODE_REACH + 1):
-            if start <= i + distance < end:
-                scores[np.uint64(i + distance), 0] += weights[code, distance + CODE_REACH, 0]
-                scores[np.uint64(i + distance), 1] += weights[code, distance + CODE_REACH, 1]
+def _paired(scores: Floats) -> Array:
+    """Those of B and I as one complex number, so that one instruction adds both."""
+    return scores.view(np.complex64).ravel()
 
 
 @kernel
-def _token_scores(arrays: Tokens, word_scores: Floats, codes: Ints, code_weights: Floats) -> Floats:
+def _token_scores(
+    sentences: Ints, words: Ints, by_word: Array, codes: Ints, by_code: Array
+) -> Array:
     # Unsigned indexes spare Numba its test for negative ones.
-    tokens, sentences = arrays.tokens, arrays.sentences
-    scores = np.empty((len(tokens), 2), np.float32)
+    scores = np.empty(len(words), np.complex64)
     for s in range(len(sentences) - 1):
         start, end = sentences[s], sentences[s + 1]
         for i in range(start, end):
-            begin = inside = np.float32(0)
-            for distance in range(-WORD_REACH, WORD_REACH + 1):
-                if start <= i - distance < end:
-                    w = np.uint32(tokens[np.uint64(i - distance)]["word"])
-                    begin += word_scores[w, distance + WORD_REACH, 0]
-                    inside += word_scores[w, distance + WORD_REACH, 1]
-            scores[np.uint64(i), 0], scores[np.uint64(i), 1] = begin, inside
-        for channel in range(CHANNELS):
-            _add_codes(codes[channel], code_weights[channel], start, end, scores)
+            total = np.complex64(0)
+            for slot in range(_WORD_SLOTS):
+                k = i + WORD_REACH - slot
+                if start <= k < end:
+                    total += by_word[np.uint64(words[np.uint64(k)] * _WORD_SLOTS + slot)]
+            for channel in range(CHANNELS):
+                for slot in range(_CODE_SLOTS - 1, -1, -1):
+                    k = i + CODE_REACH - slot
+                    if start <= k < end:
+                        code = channel * CODES + codes[channel, np.uint64(k)]
+                        total += by_code[np.uint64(code * _CODE_SLOTS + slot)]
+            scores[np.uint64(i)] = total
     return scores
 
 

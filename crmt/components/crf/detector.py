@@ -26,14 +26,16 @@ from crmt.components.matches import (
     familiarity,
     token_codes,
     with_long_names,
+    word_matches,
 )
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.training_set import TrainingSet
 from crmt.jit.tables import Table
-from crmt.jit.types import Ints, Keys, Mask, Records
+from crmt.jit.types import Floats, Ints, Keys, Mask, Records
 from crmt.ontology.memory import Lexicons
 from crmt.settings import ComponentSettings
 from crmt.text.batch import Batch
+from crmt.text.word_store import WordMemo
 
 _SAMPLED_STRETCH = 8
 
@@ -58,9 +60,11 @@ class Encoding:
 
     def __call__(self, batch: Batch, lexicons: Lexicons) -> tuple[Keys, Ints]:
         """The features of each word, and the codes of each token."""
-        familiar = familiarity(batch.words, lexicons.names, self.limits)
-        features = word_features(batch.words, familiar, self.frequencies, np.array(self.salts))
-        return features, token_codes(batch, lexicons, self.limits)
+        return self.of_words(batch.words, lexicons), token_codes(batch, lexicons, self.limits)
+
+    def of_words(self, words: Records, lexicons: Lexicons) -> Keys:
+        familiar = familiarity(words, lexicons.names, self.limits)
+        return word_features(words, familiar, self.frequencies, np.array(self.salts))
 
 
 class SpanLimits(NamedTuple):
@@ -76,6 +80,8 @@ class FastCrf:
     chain: Chain
     encoding: Encoding = field(default_factory=Encoding)
     limits: SpanLimits = SpanLimits()
+    _scores: WordMemo = field(default_factory=WordMemo, init=False, compare=False)
+    _matches: WordMemo = field(default_factory=WordMemo, init=False, compare=False)
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: FastCrfSettings, context: TrainingContext) -> Self:
@@ -100,16 +106,22 @@ class FastCrf:
         for fold in np.unique(folds).tolist():
             can_hold_out = tags[folds != fold].any()
             chain = train_chain(trainer, without_group=fold) if can_hold_out else detector.chain
-            spans = cls(chain).spans(data.batch, features, codes)
+            spans = cls(chain).spans(data.batch, chain.word_scores(features), codes)
             held_out.append(spans[folds[spans["start"]] == fold])
         return detector, np.sort(np.concatenate(held_out), order=["start", "end"])
 
     def predict(self, batch: Batch, lexicons: Lexicons) -> Records:
-        return self.spans(batch, *self.encoding(batch, lexicons))
+        limits = self.encoding.limits
+        scores = self._scores(batch.stored, self._word_scores, lexicons)
+        matches = self._matches(batch.stored, word_matches, lexicons, limits)
+        return self.spans(batch, scores, token_codes(batch, lexicons, limits, matches))
 
-    def spans(self, batch: Batch, features: Keys, codes: Ints) -> Records:
+    def _word_scores(self, words: Records, lexicons: Lexicons) -> Floats:
+        return self.chain.word_scores(self.encoding.of_words(words, lexicons))
+
+    def spans(self, batch: Batch, word_scores: Floats, codes: Ints) -> Records:
         least, longest, name_probability = self.limits
-        spans = self.chain.spans(batch.arrays, features, codes, least, longest)
+        spans = self.chain.spans(batch, word_scores, codes, least, longest)
         return with_long_names(spans, codes[NAMES], name_probability) if name_probability else spans
 
     def save(self, folder: Path) -> None:

@@ -90,8 +90,9 @@ def follow_lists(arrays: Tokens, spans: Records, candidates: Records, scores: Fl
     items = _listed(arrays, spans, candidates)
     if not len(items):
         return
-    own = spans[candidates["span"]]
-    whole = np.flatnonzero(np.isin(own["start"], items[:, 1]) & (own["gap_start"] == own["end"]))
+    own = spans.take(candidates["span"])
+    is_item = np.isin(own["start"], items[:, 1], kind="table")
+    whole = np.flatnonzero(is_item & (own["gap_start"] == own["end"]))
     whole = whole[np.argsort(scores[whole])]
     best = dict(zip(own[whole][["start", "end"]].tolist(), scores[whole], strict=True))
     # Of an item's concepts, only the likeliest gains.

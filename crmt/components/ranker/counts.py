@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from crmt.components.ranker.feature_table import COUNTS
 from crmt.jit.compiler import kernel
 from crmt.jit.hashing import NO_KEY
-from crmt.jit.tables import Table, find, make_table
-from crmt.jit.types import Floats, Keys
+from crmt.jit.tables import Table, find_each, make_table
+from crmt.jit.types import Floats, Ints, Keys, Records
 
 CONCEPT_COUNTS = COUNTS.index("head")
 _COUNT = np.dtype([("key", "u8"), ("hits", "f4"), ("weight", "f4")])
@@ -37,14 +37,17 @@ def _table(keys: Keys, hits: ArrayLike, weights: ArrayLike) -> Table:
     return make_table(entries)
 
 
-@kernel
 def read_counts(table: Table, keys: Keys) -> Floats:
     """The hits and the weight under each key."""
-    found = np.zeros((len(keys), keys.shape[1], 2), np.float32)
-    for c in range(len(keys)):
-        for t in range(keys.shape[1]):
-            first, last = find(table, keys[c, t]) if keys[c, t] != NO_KEY else (0, 0)
-            if first < last:
-                entry = table.entries[first]
-                found[c, t, 0], found[c, t, 1] = entry["hits"], entry["weight"]
+    flat = keys.ravel()
+    return _counts_at(table.entries, flat, *find_each(table, flat)).reshape(*keys.shape, 2)
+
+
+@kernel
+def _counts_at(entries: Records, keys: Keys, places: Ints, numbers: Ints) -> Floats:
+    found = np.zeros((len(keys), 2), np.float32)
+    for k in range(len(places)):
+        place, entry = places[k], entries[numbers[k]]
+        is_key = keys[place] != NO_KEY
+        found[place, 0], found[place, 1] = is_key * entry["hits"], is_key * entry["weight"]
     return found

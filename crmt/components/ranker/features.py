@@ -108,7 +108,7 @@ def gather_candidates(
     batch: Batch, detected: Records, index: Index, lexicons: Lexicons, setup: Setup
 ) -> CandidatePool:
     arrays, limits, taxa = batch.arrays, setup.limits, setup.taxa
-    spans, is_part = propose_spans(batch, detected, lexicons, limits)
+    spans, is_part = propose_spans(batch, detected, lexicons, limits, setup.known_words)
     candidates, wordings = find_candidates(arrays, batch.forms, lexicons, spans, limits)
     if taxa:
         candidates = merge_orthologues(candidates, taxa.first_orthologue)

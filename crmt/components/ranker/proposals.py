@@ -3,7 +3,7 @@
 import numpy as np
 
 from crmt.components.lookup import name_spans
-from crmt.components.matches import known_words
+from crmt.components.name_search import known_words
 from crmt.components.ranker.agreement import long_form_at
 from crmt.components.ranker.settings import Limits
 from crmt.components.spans import CANDIDATE_SPAN, SPAN, candidate_spans
@@ -11,17 +11,18 @@ from crmt.jit.arrays import grown, joined
 from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine
 from crmt.jit.tables import Table, find
-from crmt.jit.types import Key, Mask, Records
+from crmt.jit.types import Ints, Key, Mask, Records
 from crmt.ontology.lexicon import BAG, SHARED, is_visible
 from crmt.ontology.memory import Lexicons
 from crmt.text.abbreviations import SHORT
 from crmt.text.batch import Batch
 from crmt.text.tokens import GLUED, Tokens
+from crmt.text.word_store import WordMemo
 from crmt.text.words import CLOSER, COMMA, CONJUNCTION, OPENER, SEMICOLON, SLASH, STOP
 
 
 def propose_spans(
-    batch: Batch, detected: Records, lexicons: Lexicons, limits: Limits
+    batch: Batch, detected: Records, lexicons: Lexicons, limits: Limits, memo: WordMemo
 ) -> tuple[Records, Mask]:
     """The candidate spans, and which of them are items of a detected list.
 
@@ -34,26 +35,33 @@ def propose_spans(
     items = _unseen(_items(arrays, detected, limits.least_probability_to_split), detected)
     first_item, detected = len(detected), joined([detected, items])
     if limits.follows_definitions:
-        likely = detected[detected["probability"] >= limits.least_anchor_probability]
-        short = _unseen(_short_forms(arrays, batch.forms, likely), likely)
+        likely = detected.compress(detected["probability"] >= limits.least_anchor_probability)
+        short = _unseen(_short_forms(arrays, batch.forms, batch.short_forms, likely), likely)
         detected = joined([detected, short])
     if limits.every_name:
         names = _unseen(name_spans(batch, lexicons, limits.name_probability), detected)
         detected = joined([detected, names])
     whole = candidate_spans(detected)
-    trims = arrays.words["prefix_length"][arrays.tokens["word"][detected["start"]]]
+    trims = arrays.words["prefix_length"][batch.word_numbers[detected["start"]]]
     trimmed = whole.compress(trims > 0)
     trimmed["trim"] = trims[trims > 0]
-    known = known_words(arrays.words, lexicons.names) | known_words(arrays.words, lexicons.memory)
+    known = memo(batch.stored, _in_either, lexicons)
     gapped = _gapped_spans(arrays, detected, lexicons, limits, known)
-    order = np.lexsort([gapped[field] for field in ("gap_end", "gap_start", "end", "start")])
-    bounds = gapped[["start", "gap_start", "gap_end", "end"]][order]
-    is_new = np.ones(len(order), bool)
-    is_new[1:] = bounds[1:] != bounds[:-1]
-    spans = joined([whole, trimmed, gapped[order[is_new]]])
+    spans = joined([whole, trimmed, _distinct(gapped)])
     is_item = np.zeros(len(spans), bool)
     is_item[first_item : first_item + len(items)] = True
     return spans, is_item
+
+
+def _distinct(spans: Records) -> Records:
+    """Sorted by their bounds."""
+    bounds = np.array([spans[field] for field in ("gap_end", "gap_start", "end", "start")])
+    order = np.lexsort(bounds)
+    return spans.take(order[np.diff(bounds[:, order], prepend=-1).any(0)])
+
+
+def _in_either(words: Records, lexicons: Lexicons) -> Mask:
+    return known_words(words, lexicons.names) | known_words(words, lexicons.memory)
 
 
 def _unseen(spans: Records, seen: Records) -> Records:
@@ -88,7 +96,7 @@ def _closed(arrays: Tokens, detected: Records) -> Records:
 
 
 @kernel
-def _short_forms(arrays: Tokens, forms: Records, likely: Records) -> Records:
+def _short_forms(arrays: Tokens, forms: Records, starts: Ints, likely: Records) -> Records:
     """Every use of an abbreviation that is likely once, in either form, with that probability."""
     likeliest = np.zeros(len(forms), np.float32)
     for span in likely:
@@ -97,14 +105,14 @@ def _short_forms(arrays: Tokens, forms: Records, likely: Records) -> Records:
             long = form["other_start"]
         if long >= 0:
             likeliest[long] = max(likeliest[long], span["probability"])
-    spans, count = np.empty(len(forms), SPAN), 0
-    for i in range(len(forms)):
-        if forms[i]["role"] == SHORT and likeliest[forms[i]["other_start"]]:
+    spans, count = np.empty(len(starts), SPAN), 0
+    for i in starts:
+        if likeliest[forms[i]["other_start"]]:
             span = spans[count]
             span["start"], span["probability"] = i, likeliest[forms[i]["other_start"]]
             span["gap_start"] = span["gap_end"] = span["end"] = forms[i]["end"]
             count += 1
-    return spans[:count].copy()
+    return spans[:count]
 
 
 @kernel

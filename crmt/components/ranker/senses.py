@@ -17,7 +17,7 @@ from crmt.components.ranker.features import CandidatePool, stem_at
 from crmt.components.ranker.forest import add_forest, renumbered
 from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.subjects import DIMENSIONS, Subjects
-from crmt.jit.compiler import kernel, step
+from crmt.jit.compiler import kernel, step, tiny_step
 from crmt.jit.hashing import NO_KEY, combine, key_of
 from crmt.jit.tables import Table, make_table
 from crmt.jit.types import Floats, Ints, Key, Keys, Mask, Records
@@ -37,6 +37,7 @@ _BORROWED = {
     **dict.fromkeys(("spelling_weight", "other_form_coverage", "wording_count"), 0),
 }
 _AXES = 4
+_AXIS_LENGTH = np.float32(100)
 # How often labelled mentions were right that share: the concept and wording; those and the word
 # before; those and the word after; the concept; the word before; the word after.
 LABEL_COUNTS = ("sense", "sense_before", "sense_after", "concept", "any_before", "any_after")
@@ -205,12 +206,17 @@ def with_counts(described: Floats, counts: Floats, limits: SenseLimits) -> Float
 
 
 @step
-def _cosine(first: Floats, second: Floats) -> float:
-    product = first_square = second_square = np.float32(0)
-    for d in range(DIMENSIONS):
-        product += first[d] * second[d]
-        first_square += first[d] * first[d]
-        second_square += second[d] * second[d]
+def _dot(first: Floats, second: Floats) -> np.float32:
+    """Four sums at once, so that none waits for the last."""
+    a = b = c = d = np.float32(0)
+    for k in range(0, DIMENSIONS, 4):
+        a, b = a + first[k] * second[k], b + first[k + 1] * second[k + 1]
+        c, d = c + first[k + 2] * second[k + 2], d + first[k + 3] * second[k + 3]
+    return (a + b) + (c + d)
+
+
+@tiny_step
+def _cosine(product: np.float32, first_square: np.float32, second_square: np.float32) -> float:
     return float(product / (np.sqrt(first_square * second_square) + 1))
 
 
@@ -236,7 +242,7 @@ def _compare(
     rows = np.empty((len(spans), 7 + 3 * _AXES), np.float32)
     vectors = np.empty((3, DIMENSIONS), np.float32)
     text, window, wording = vectors[0], vectors[1], vectors[2]
-    axes = np.eye(_AXES, DIMENSIONS, 0, np.float32) * np.float32(100)
+    ontology_square = _dot(ontology, ontology)
     for s in range(len(spans)):
         start, end, gloss = spans[s]["start"], spans[s]["end"], glosses[s]
         token = arrays.tokens[start]
@@ -248,11 +254,16 @@ def _compare(
         for d in range(DIMENSIONS):
             text[d] = texts[token["document"], d] - wording[d]
             gloss[d] -= is_named[s] * wording[d]
+        gloss_square = _dot(gloss, gloss)
         for k in range(3):
-            rows[s, k], rows[s, 3 + k] = _cosine(vectors[k], gloss), _cosine(vectors[k], ontology)
+            own = vectors[k]
+            square = _dot(own, own)
+            rows[s, k] = _cosine(_dot(own, gloss), square, gloss_square)
+            rows[s, 3 + k] = _cosine(_dot(own, ontology), square, ontology_square)
             for axis in range(_AXES):
-                rows[s, 7 + k * _AXES + axis] = _cosine(vectors[k], axes[axis])
-        rows[s, 6] = _cosine(text, wording)
+                along = own[axis] * _AXIS_LENGTH
+                rows[s, 7 + k * _AXES + axis] = _cosine(along, square, _AXIS_LENGTH * _AXIS_LENGTH)
+        rows[s, 6] = _cosine(_dot(text, wording), _dot(text, text), _dot(wording, wording))
     return rows
 
 

@@ -12,6 +12,7 @@ from crmt.components.stored import StoredPart, positions, save_record
 from crmt.components.taxa import Taxa
 from crmt.components.training_set import TrainingSet
 from crmt.jit.tables import Table
+from crmt.text.word_store import WordMemo
 
 _NEVER = 2.0
 
@@ -26,6 +27,7 @@ class Setup:
     vetoes: Vetoes | None = None
     reads: tuple[str, ...] = ()
     """The sets whose mentions it takes as features."""
+    known_words: WordMemo = field(default_factory=WordMemo, init=False, compare=False)
 
     @classmethod
     def of(cls, data: TrainingSet, settings: RankerSettings) -> Self:

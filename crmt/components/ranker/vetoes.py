@@ -170,7 +170,7 @@ class Suspects:
         goes_on &= (last["case"] >= CAPITALISED) & (self.features["first_case"] == UPPER)
         goes_on &= (after["case"] != LOWER) & (after["kind"] <= NUMBER)
         # Two names that are joined, as in "JAK-STAT", both count.
-        is_cut |= goes_on & self.is_new & ~np.isin(self.ends + 1, self.starts)
+        is_cut |= goes_on & self.is_new & ~np.isin(self.ends + 1, self.starts, kind="table")
         return is_cut
 
     def after_non(self) -> Mask:
