@@ -3,7 +3,8 @@
 
 Starts its own server. Each client sends one document at a time, the next as soon as it has the
 answer. In the mixed load every hundredth request is 1.5 MB of abstracts, and the figures are those
-of the others. Prints the figures as JSON, and exits with 1 if the steady load loses a request.
+of the others. The empty load asks for `/health`, which shows what Ray Serve itself can pass. Prints
+the figures as JSON, and exits with 1 if the steady load loses a request.
 """
 
 import asyncio
@@ -57,12 +58,14 @@ def main(documents: Path, model: str, replicas: int, clients: int, seconds: int)
         steady = load.run(until=after(seconds))
         spent = cpu_seconds(server) - before
         mixed = Load(url, with_large_ones(texts), clients).run(until=after(seconds))
+        empty = Load(url, itertools.repeat(""), clients).run(until=after(seconds / 2))
         figures = {
             "replicas": replicas,
             "clients": clients,
             "distinct_texts": len(set(texts)),
             "mean_characters": round(statistics.fmean(map(len, texts))),
             "steady": describe(steady) | {"cpu_ms_each": round(1000 * spent / len(steady), 2)},
+            "empty": describe(empty),
             "mixed": describe([each for each in mixed if not each.is_large]),
             "mixed_large": describe([each for each in mixed if each.is_large]),
             "replica_killed": measure_recovery(load, server),
@@ -139,6 +142,10 @@ class Load(NamedTuple):
 async def ask(session: aiohttp.ClientSession, text: str) -> str | None:
     """What went wrong with one request, if anything."""
     try:
+        if not text:
+            async with session.get("/health", raise_for_status=True) as response:
+                await response.read()
+                return None
         async with session.post("/annotate", json={"text": text}) as response:
             if response.status != 200:
                 return f"status {response.status}"
