@@ -35,6 +35,15 @@ def command() -> None:
 @encoding_option
 @column_option
 @prefixes_option
+@click.option(
+    "--subtree",
+    "subtrees",
+    metavar="IDS",
+    multiple=True,
+    callback=lambda _, __, values: tuple(" ".join(values).replace(",", " ").split()),
+    help="Use only these classes and those below them, such as HP:0000118. "
+    "Default: the set's, or all.",
+)
 def add(files: tuple[Path, ...], model: str, set_name: str, **reading: Any) -> None:
     """Put an ontology or a vocabulary into a model. Several FILES make one.
 

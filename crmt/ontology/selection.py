@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from crmt.ids import mirrored_id, prefix
+from crmt.errors import CrmtError
+from crmt.ids import mirrored_id, prefix, to_curie
 from crmt.ontology.hierarchy import Hierarchy
 from crmt.ontology.terms import Ontology, Synonym, Term, collector_paused
 
@@ -87,7 +88,8 @@ class Selection:
         own = set(map(prefix, ontology.terms)) if own == {"all"} else own
         excluded = Hierarchy(ontology).subtrees(self.excluded_subtrees)
         if self.subtrees:
-            excluded |= ontology.terms.keys() - Hierarchy(ontology).subtrees(self.subtrees)
+            roots = _roots(ontology, self.subtrees)
+            excluded |= ontology.terms.keys() - Hierarchy(ontology).subtrees(roots)
         kept: dict[str, Term] = {}
         renamed: dict[str, tuple[str, ...]] = {}
         for concept, term in ontology.terms.items():
@@ -106,6 +108,22 @@ class Selection:
             else:
                 kept[concept] = term
         return kept, renamed
+
+
+def _roots(ontology: Ontology, given: Iterable[str]) -> list[str]:
+    """The classes with these ids or IRIs, in any letter case, and with `_` or `:`."""
+
+    def loose(concept: str) -> str:
+        return concept.lower().replace("_", ":")
+
+    terms = ontology.terms.values()
+    known = {loose(each): each for term in terms for each in (term.id, *term.parents)}
+    roots = []
+    for each in given:
+        if not (root := known.get(loose(to_curie(each.strip())))):
+            raise CrmtError(f"the ontology has no class {each}, whose subtree is asked for.")
+        roots.append(root)
+    return roots
 
 
 def main_prefixes(ontology: Ontology) -> tuple[str, ...]:

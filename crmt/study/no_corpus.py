@@ -142,12 +142,15 @@ class FilterStudy:
         it has learned from the unlabelled texts and from those of the set's training documents."""
         ranker = self._ranker(_HELD_OUT)
         for name, corpus in _HELD_OUT.items():
-            index = Vocabulary(general.vocabulary(name).files, Selection(adaptive=True)).index()[0]
-            plain = self._recogniser(ranker, index)
+            vocabulary = general.vocabulary(name)
             own = [each.text for each in general.documents(name, general.training_ids)]
-            taught = self._recogniser(ranker, teach(plain, [*own, *unlabelled]).taught)
             gold = general.gold(corpus, name, split) or general.gold(corpus, name, "train")
-            yield corpus, [_mention_f1(name, each, gold) for each in (plain, taught)]
+            for subtrees in dict.fromkeys([(), vocabulary.selection.subtrees]):
+                selection = Selection(subtrees=subtrees, adaptive=True)
+                plain = self._recogniser(ranker, Vocabulary(vocabulary.files, selection).index()[0])
+                taught = self._recogniser(ranker, teach(plain, [*own, *unlabelled]).taught)
+                row = " --subtree ".join([corpus, *subtrees])
+                yield row, [_mention_f1(name, each, gold) for each in (plain, taught)]
 
     def save(self, output: Path) -> None:
         """The filter that all the sets teach."""

@@ -38,6 +38,7 @@ def add_ontology(
     *,
     columns: tuple[tuple[str, str], ...] = (),
     prefixes: tuple[str, ...] = (),
+    subtrees: tuple[str, ...] = (),
     extend: bool = False,
     learn_from: Sequence[Path] = (),
 ) -> tuple[str, SetEntry, bool]:
@@ -55,9 +56,11 @@ def add_ontology(
         if old:
             selection = stored_selection(update.folder_of, old.ontology)
         selection = replace(selection, prefixes=prefixes or selection.prefixes)
+        if subtrees and not extend:
+            selection = replace(selection, subtrees=subtrees)
         vocabulary = Vocabulary(files, selection, encoding, columns)
         if old and extend:
-            index, release = _extend(update, old.ontology, vocabulary)
+            index, release = _extend(update, old.ontology, vocabulary, subtrees)
         else:
             index, release = vocabulary.index()
         if not len(index.traits):
@@ -116,11 +119,13 @@ def _with_ontology(entry: SetEntry, part: OntologyPart, replaced: OntologyPart |
     return entry.model_copy(update={"ontology": part, "replaced": replaced, "fingerprint": ""})
 
 
-def _extend(update: ModelUpdate, part: OntologyPart, more: Vocabulary) -> tuple[Index, Release]:
+def _extend(
+    update: ModelUpdate, part: OntologyPart, more: Vocabulary, subtrees: tuple[str, ...]
+) -> tuple[Index, Release]:
     """Whoever adds a class means it, whatever its prefix. Its parents may be the set's own."""
     index, whole = load_index(update.folder_of, part), more.read()
     prefixes = (*more.selection.prefixes, *main_prefixes(whole))
-    own = Selection(prefixes, more.selection.namespace).apply(whole)
+    own = Selection(prefixes, more.selection.namespace, subtrees=subtrees).apply(whole)
     for term in list(own.terms.values()):
         known = [each for each in whole.terms[term.id].parents if index.number_of(each) >= 0]
         own.terms[term.id] = replace(term, parents=tuple(dict.fromkeys([*term.parents, *known])))

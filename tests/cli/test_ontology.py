@@ -55,6 +55,27 @@ def test_another_ontology_under_an_existing_name_is_refused(run_crmt, model, tmp
     assert crmt.load(model).fingerprint == before
 
 
+SIGNS = [
+    ("HP:1", "phenotypic abnormality", None, []),
+    ("HP:2", "ataxia", "HP:1", []),
+    ("HP:3", "clinical modifier", None, []),
+    ("HP:4", "bilateral", "HP:3", []),
+    ("HP:5", "sporadic", None, []),
+]
+
+
+@pytest.mark.parametrize("root", ["HP:1", " hp_1,", "http://purl.obolibrary.org/obo/HP_1"])
+def test_a_subtree_is_chosen_and_holds_for_later_releases(run_crmt, tmp_path, root):
+    (tmp_path / "hp.obo").write_text(obo_text(SIGNS))
+    model, text = tmp_path / "new", "Sporadic ataxia was bilateral."
+    add = ("ontology", "add", tmp_path / "hp.obo", "--model", model, "--set", "HP")
+    run_crmt(*add, "--subtree", root)
+    assert found(model, text) == [("HP:2", "ataxia")]
+    assert run_crmt(*add, "--extend", "--subtree", "HP:3").stderr.endswith(" 4 concepts\n")
+    assert run_crmt(*add).stderr.endswith(" 2 concepts\n")
+    assert "no class HP:9" in run_crmt(*add, "--subtree", "HP:1,HP:9", status=2).stderr
+
+
 def test_the_disease_ontology(run_crmt, real_data, tmp_path):
     ontology = real_data / "ontologies" / "doid-2019-03-01.obo.gz"
     run_crmt("ontology", "add", ontology, "--model", tmp_path / "model", "--set", "DOID")
