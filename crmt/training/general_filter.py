@@ -22,7 +22,7 @@ from crmt.jit.types import Array
 from crmt.ontology.memory import Lexicons, build_memory
 from crmt.recipes.recipe import Recipe
 
-_RANKER = RankerSettings(name="ranker", threshold=0.24)
+_RANKER = RankerSettings(name="ranker", threshold=0.3)
 RECIPE = Recipe(detector=LookupSettings(name="lookup"), linker=_RANKER)
 _LIMITS = Limits(describes_words=True, gaps_in_lists_only=True, name_floor=0.3)
 _MOST_EXAMPLES = 12_000
