@@ -11,6 +11,15 @@ from crmt.cli.options import column_option, encoding_option, prefixes_option
 logger = logging.getLogger(__name__)
 
 
+def _subtrees(
+    _: click.Context, __: click.Parameter, values: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    ids = tuple(" ".join(values).replace(",", " ").split())
+    if values and not ids:
+        raise click.BadParameter("it is empty. Give a class's id, or all.")
+    return () if "all" in map(str.lower, ids) else ids or None
+
+
 @click.group("ontology")
 def command() -> None:
     """Change a model's ontologies, without training."""
@@ -40,9 +49,9 @@ def command() -> None:
     "subtrees",
     metavar="IDS",
     multiple=True,
-    callback=lambda _, __, values: tuple(" ".join(values).replace(",", " ").split()),
-    help="Use only these classes and those below them, such as HP:0000118. "
-    "Default: the set's, or all.",
+    callback=_subtrees,
+    help="Use only these classes and those below them, such as HP:0000118, or all. "
+    "Default: the set's.",
 )
 def add(files: tuple[Path, ...], model: str, set_name: str, **reading: Any) -> None:
     """Put an ontology or a vocabulary into a model. Several FILES make one.

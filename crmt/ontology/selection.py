@@ -120,8 +120,12 @@ def _roots(ontology: Ontology, given: Iterable[str]) -> list[str]:
     known = {loose(each): each for term in terms for each in (term.id, *term.parents)}
     roots = []
     for each in given:
-        if not (root := known.get(loose(to_curie(each.strip())))):
-            raise CrmtError(f"the ontology has no class {each}, whose subtree is asked for.")
+        root = each if each in ontology.terms else known.get(loose(to_curie(each)))
+        if not root:
+            raise CrmtError(
+                f"the ontology has no class {each}, the root of one of the set's subtrees. "
+                "Give `crmt ontology add` another --subtree, or --subtree all."
+            )
         roots.append(root)
     return roots
 

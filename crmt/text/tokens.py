@@ -15,7 +15,7 @@ from crmt.jit.compiler import kernel, step
 from crmt.jit.hashing import BASE, NO_KEY, combine, number_keys
 from crmt.jit.types import Ints, Keys, Records
 from crmt.text.word_store import StoredWords, store_words
-from crmt.text.words import CAPITALISED, CLOSER, LOWER, NUMBER, PERIOD
+from crmt.text.words import CAPITALISED, CLOSER, LONGEST_WORD, LOWER, NUMBER, PERIOD
 
 TOKEN = np.dtype(
     [
@@ -64,7 +64,8 @@ def tokenise(texts: Sequence[str]) -> Tokenised:
     count = _split(characters, classes, offsets, tokens, keys)
     tokens = joined([tokens[:count]])
     tokens["word"], firsts = number_keys(keys[:count])
-    places = zip(tokens["start"][firsts].tolist(), tokens["end"][firsts].tolist(), strict=True)
+    starts, ends = tokens["start"][firsts], tokens["end"][firsts]
+    places = zip(starts.tolist(), np.minimum(ends, starts + LONGEST_WORD).tolist(), strict=True)
     stored = store_words([text[start:end] for start, end in places])
     words = stored.records()
     tokens["kind"] = words["kind"][tokens["word"]]

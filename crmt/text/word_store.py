@@ -1,5 +1,6 @@
 """The words of earlier batches. Most of a batch's distinct words were in one of them."""
 
+import os
 import threading
 from collections.abc import Callable
 from itertools import repeat
@@ -26,7 +27,7 @@ class WordStore:
         return self._size + 2 * count <= len(self.records)  # Each word may have a core.
 
     def add(self, words: list[str]) -> Ints:
-        """The place of each of these distinct words."""
+        """The place of each of these words."""
         places = np.fromiter(map(self._places.get, words, repeat(-1)), np.int32, len(words))
         unknown = np.flatnonzero(places < 0)
         new = [words[number] for number in unknown.tolist()]
@@ -55,6 +56,11 @@ class StoredWords(NamedTuple):
 
 _lock = threading.Lock()
 _current = WordStore(0)
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit the lock while another thread holds it.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 def store_words(words: list[str]) -> StoredWords:

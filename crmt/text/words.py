@@ -38,7 +38,8 @@ WORD = np.dtype(
     align=True,
 )
 
-_LONGEST_WORD = 64
+LONGEST_WORD = 64
+"""Only so many characters of a word are read."""
 _SHAPES = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "0" * 10)
 _KINDS = (
     dict.fromkeys(spelling.STOP_WORDS, STOP)
@@ -55,9 +56,9 @@ _END_OF_NUMBER = "#"
 
 def describe_words(words: list[str]) -> Records:
     """A WORD record for each word, followed by one for the core of each prefixed word."""
-    descriptions = [_describe(word[:_LONGEST_WORD]) for word in words]
+    descriptions = [_describe(word[:LONGEST_WORD]) for word in words]
     prefixed = [i for i, description in enumerate(descriptions) if description[0]]
-    descriptions += [_describe(words[i][descriptions[i][0] : _LONGEST_WORD]) for i in prefixed]
+    descriptions += [_describe(words[i][descriptions[i][0] : LONGEST_WORD]) for i in prefixed]
     records = np.zeros(len(descriptions), WORD)
     _hash_descriptions(np.frombuffer(b"".join(descriptions), np.uint8), records)
     records["core"] = -1

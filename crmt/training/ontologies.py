@@ -38,7 +38,7 @@ def add_ontology(
     *,
     columns: tuple[tuple[str, str], ...] = (),
     prefixes: tuple[str, ...] = (),
-    subtrees: tuple[str, ...] = (),
+    subtrees: tuple[str, ...] | None = None,
     extend: bool = False,
     learn_from: Sequence[Path] = (),
 ) -> tuple[str, SetEntry, bool]:
@@ -56,11 +56,11 @@ def add_ontology(
         if old:
             selection = stored_selection(update.folder_of, old.ontology)
         selection = replace(selection, prefixes=prefixes or selection.prefixes)
-        if subtrees and not extend:
+        if subtrees is not None and not extend:
             selection = replace(selection, subtrees=subtrees)
         vocabulary = Vocabulary(files, selection, encoding, columns)
         if old and extend:
-            index, release = _extend(update, old.ontology, vocabulary, subtrees)
+            index, release = _extend(update, old.ontology, vocabulary, subtrees or ())
         else:
             index, release = vocabulary.index()
         if not len(index.traits):

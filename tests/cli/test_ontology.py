@@ -74,6 +74,8 @@ def test_a_subtree_is_chosen_and_holds_for_later_releases(run_crmt, tmp_path, ro
     assert run_crmt(*add, "--extend", "--subtree", "HP:3").stderr.endswith(" 4 concepts\n")
     assert run_crmt(*add).stderr.endswith(" 2 concepts\n")
     assert "no class HP:9" in run_crmt(*add, "--subtree", "HP:1,HP:9", status=2).stderr
+    assert "it is empty" in run_crmt(*add, "--subtree", "", status=2).stderr
+    assert run_crmt(*add, "--subtree", "All").stderr.endswith(" 5 concepts\n")
 
 
 def test_the_disease_ontology(run_crmt, real_data, tmp_path):

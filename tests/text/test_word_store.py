@@ -50,6 +50,12 @@ def test_mentions_do_not_depend_on_what_was_read_before(small_store):
         assert [each.mentions for each in pool.map(annotator.annotate, texts)] == together
 
 
+def test_a_long_sequence_is_not_kept_whole(small_store):
+    batch = Batch(["acgt" * 5000 + "a", "acgt" * 5000 + "c"])
+    assert batch.words["length"].tolist() == [64, 64]
+    assert [*batch.stored.store._places] == ["acgt" * 16]
+
+
 def test_a_stem_is_one_term_in_each_document():
     batch = Batch(["neuron of neuronal", "", "of neurons"])
     assert batch.terms.tolist() == [0, 1, 0, 2, 3]
