@@ -40,7 +40,8 @@ def hopeful_runs(batch: Batch, lexicon: Table, known: Mask) -> Records:
     """The runs that may start with a name, by the lexicon's sieve."""
     is_hopeful = np.zeros(len(batch.runs), bool)
     of_known = _phrases(batch.arrays, batch.runs, _known_pairs(batch.runs, known), known)
-    for keys, runs, left_out in (of_known, batch.shared(_glued_phrases)):
+    glued = batch.shared("glued phrases", lambda: _glued_phrases(batch))
+    for keys, runs, left_out in (of_known, glued):
         _sift(lexicon, keys, runs, is_hopeful)
         is_hopeful[left_out] = True
     return batch.runs.compress(is_hopeful)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -40,15 +40,13 @@ class Batch:
         self.forms = find_abbreviations(tokenised)
         self.mentions: dict[str, Records] = {}
         """MARK records of the sets that others read."""
-        self.subjects: dict[str, Any] = {}
-        """What the texts are about, by the checksum of the word vectors that say so."""
-        self._shared: dict[object, object] = {}
+        self._shared: dict[str, object] = {}
 
-    def shared(self, function: Callable[["Batch"], Result]) -> Result:
-        """`function(self)`, worked out for the first set that asks."""
-        if function not in self._shared:
-            self._shared[function] = function(self)
-        return cast(Result, self._shared[function])
+    def shared(self, key: str, work: Callable[[], Result]) -> Result:
+        """What `work` gave the first set that asked under this key."""
+        if key not in self._shared:
+            self._shared[key] = work()
+        return cast(Result, self._shared[key])
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -62,7 +62,7 @@ def tokenise(texts: Sequence[str]) -> Tokenised:
     tokens = np.empty(np.count_nonzero(classes > _MARK), TOKEN)
     keys = np.empty(len(tokens), np.uint64)
     count = _split(characters, classes, offsets, tokens, keys)
-    tokens = joined([tokens[:count]])
+    tokens = joined([tokens[:count]])  # A quick copy, which frees the spare rows.
     tokens["word"], firsts = number_keys(keys[:count])
     starts, ends = tokens["start"][firsts], tokens["end"][firsts]
     places = zip(starts.tolist(), np.minimum(ends, starts + LONGEST_WORD).tolist(), strict=True)

@@ -24,7 +24,7 @@ WORD_REACH = 2
 CODE_REACH = 1
 _WORD_SLOTS, _CODE_SLOTS = 2 * WORD_REACH + 1, 2 * CODE_REACH + 1
 # Weights are those of B and I less that of O, by the distance from the feature to the tag.
-WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (2 * WORD_REACH + 1, 2))])
+WEIGHT = np.dtype([("key", "u8"), ("weights", "f4", (_WORD_SLOTS, 2))])
 
 WORD_FEATURE_NAMES = (
     *("stem", "shape", "ending", "vocabulary", "headword", "partner"),
@@ -108,10 +108,10 @@ def word_features(words: Records, familiarity: Keys, frequencies: Table, salts: 
 
 @kernel
 def _word_scores(count: int, places: Ints, numbers: Ints, entries: Records) -> Floats:
-    scores = np.zeros((count, 2 * WORD_REACH + 1, 2), np.float32)
+    scores = np.zeros((count, _WORD_SLOTS, 2), np.float32)
     for k in range(len(places)):
         w, weights = places[k] // np.uint32(WORD_FEATURES), entries[numbers[k]]["weights"]
-        for slot in range(2 * WORD_REACH + 1):
+        for slot in range(_WORD_SLOTS):
             scores[w, slot, 0] += weights[slot, 0]
             scores[w, slot, 1] += weights[slot, 1]
     return scores

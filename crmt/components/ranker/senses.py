@@ -113,9 +113,8 @@ class SenseCheck:
         self, batch: Batch, index: Index, pool: CandidatePool, numbers: Ints
     ) -> tuple[Floats, Keys]:
         """The candidates' features up to the counts, and the keys of those."""
-        if self.checksum not in batch.subjects:
-            batch.subjects[self.checksum] = Subjects(batch, self.vectors)
-        subjects, candidates = batch.subjects[self.checksum], pool.candidates.take(numbers)
+        subjects = batch.shared(f"subjects {self.checksum}", lambda: Subjects(batch, self.vectors))
+        candidates = pool.candidates.take(numbers)
         concepts, places = np.unique(candidates["concept"], return_inverse=True)
         labels, glosses = map(np.array, zip(*self._glosses_of(index, concepts), strict=True))
         spans, features = pool.spans.take(candidates["span"]), pool.features.take(numbers)
